@@ -1,0 +1,63 @@
+"""Reinforcement-learning environments for the card games Authors, Go Fish and Literature."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from authors_env.errors import AuthorsError, IllegalMove, MalformedMove, MissingExtra
+from authors_env.jit.threads import get_threads, set_threads
+from authors_env.observation.layout import observation_layout, state_layout
+from authors_env.registration import register_all
+from authors_env.rules import Rules
+
+if TYPE_CHECKING:
+    from authors_env.agents.names import make_agent
+    from authors_env.arena.evaluation import evaluate
+    from authors_env.arena.tournament import tournament
+    from authors_env.envs.aec import env, raw_env
+    from authors_env.envs.batch import BatchEnv
+    from authors_env.envs.parallel import parallel_env
+    from authors_env.game import Game
+    from authors_env.neural.checkpoint import load_checkpoint
+    from authors_env.replay import load_replay, save_replay
+    from authors_env.sb3 import save_checkpoint
+    from authors_env.view import View
+
+__version__ = "0.1.0"
+__all__ = [
+    "AuthorsError", "BatchEnv", "Game", "IllegalMove", "MalformedMove", "MissingExtra", "Rules", "View",
+    "env", "evaluate", "get_threads", "load_checkpoint", "load_replay", "make_agent", "observation_layout",
+    "parallel_env", "raw_env", "save_checkpoint", "save_replay", "set_threads", "state_layout", "tournament",
+]  # fmt: skip
+
+# Imported on first use, so that `authors --help` waits for neither Numba nor torch.
+_HOMES = {
+    "BatchEnv": "envs.batch",
+    "Game": "game",
+    "View": "view",
+    "env": "envs.aec",
+    "evaluate": "arena.evaluation",
+    "load_checkpoint": "neural.checkpoint",
+    "load_replay": "replay",
+    "make_agent": "agents.names",
+    "parallel_env": "envs.parallel",
+    "raw_env": "envs.aec",
+    "save_checkpoint": "sb3",
+    "save_replay": "replay",
+    "tournament": "arena.tournament",
+}
+_MODULES = ("authors_v0", "openspiel", "sb3")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+register_all()

@@ -1,0 +1,1 @@
+"""Everything that plays: scripted baselines, search, checkpoints and the user's own."""

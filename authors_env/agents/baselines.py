@@ -1,0 +1,123 @@
+"""The scripted baselines, compiled. Each sees the public state, the facts and its own cards.
+
+Published figures depend on these moves, and playout hashes pin them: a stronger bot gets a new name.
+"""
+
+from authors_env.agents.claiming import NO_MOVE, team_move
+from authors_env.engine.legal import ask_action, opponents_with_cards, random_action, wanted_cards
+from authors_env.engine.sets import book_cards
+from authors_env.jit.bits import count, lowest
+from authors_env.jit.chance import any_of, draw, fraction
+from authors_env.jit.compile import Record, inlined, kernel
+from authors_env.jit.memory import local, record
+from authors_env.knowledge.belief import BELIEF, card_chance, chance, estimate
+from authors_env.knowledge.deduce import INSIGHT, seat_insight
+from authors_env.knowledge.facts import FACTS, recall
+
+BASELINES = ("random", "greedy", "forgetful", "counter", "closer")
+# A seat's driver: a baseline, or OUTSIDE when its moves come from Python.
+OUTSIDE, RANDOM, GREEDY, FORGETFUL, COUNTER, CLOSER = range(6)
+MEMORY = 8
+_TIE = 1e-6  # scores closer than this are told apart at random
+
+_REACH = record(chances=("f8", 8))
+
+
+@inlined
+def _greedy_ask(spec: Record, public: Record, own: Record, noise: int) -> int:
+    most, fullest = 0, 0
+    for book in range(spec.books):
+        held = count(own.hand & book_cards(spec, book))
+        if held > most:
+            most, fullest = held, 0
+        if held == most:
+            fullest |= book_cards(spec, book)
+    card = any_of(noise, fullest & wanted_cards(spec, own.hand))
+    return ask_action(spec, own.seat, any_of(draw(noise, 0), opponents_with_cards(spec, public, own.seat)), card)
+
+
+@inlined
+def hit_chance(spec: Record, insight: Record, belief: Record, target: int, card: int) -> float:
+    """The probability that asking `target` for this card, or for its rank, hits."""
+    if not spec.ask_rank:
+        return card_chance(spec, belief, target, card)
+    book = spec.book_of[card]
+    if insight.some_of[target] & book_cards(spec, book):
+        return 1.0
+    none = 1.0
+    for member in range(spec.book_size):
+        none *= 1.0 - chance(belief, target, book, member)
+    return 1.0 - none
+
+
+@inlined
+def _measure_reach(spec: Record, own: Record, belief: Record, targets: int, book: int, reach: Record) -> None:
+    """For each card of a book, the chance that the side has it after one ask of its likeliest holder."""
+    for member in range(spec.book_size):
+        likeliest = ours = 0.0
+        for seat in range(spec.players):
+            if targets >> seat & 1:
+                likeliest = max(likeliest, chance(belief, seat, book, member))
+            elif spec.team_of[own.seat] >> seat & 1:
+                ours += chance(belief, seat, book, member)
+        reach.chances[member] = likeliest + ours
+
+
+@inlined
+def _likeliest_ask(
+    spec: Record, public: Record, facts: Record, own: Record, insight: Record, closing: bool, noise: int
+) -> int:
+    belief, reach = local(BELIEF), local(_REACH)
+    estimate(spec, facts, insight, belief)
+    wanted, targets = wanted_cards(spec, own.hand), opponents_with_cards(spec, public, own.seat)
+    shown = facts.shown[own.seat] | (facts.some_of[own.seat] & facts.hidden)
+    best, best_score, measured = 0, -1e9, -1
+    while wanted:
+        card = lowest(wanted)
+        wanted &= wanted - 1
+        book = spec.book_of[card]
+        gain, bonus = 1.0, 0.0
+        if closing:
+            if book != measured:
+                _measure_reach(spec, own, belief, targets, book, reach)
+                measured = book
+            rest = 1.0
+            for member in range(spec.book_size):
+                if spec.ask_rank or book * spec.book_size + member != card:
+                    rest *= reach.chances[member]
+            held = count(own.hand & book_cards(spec, book)) / spec.book_size
+            gain += spec.tune[0] * rest + spec.tune[2] * held
+            bonus = (
+                (spec.tune[1] if shown & book_cards(spec, book) else 0.0) + spec.tune[3] * held + spec.tune[4] * rest
+            )
+        remaining = targets
+        while remaining:
+            target = lowest(remaining)
+            remaining &= remaining - 1
+            hit = hit_chance(spec, insight, belief, target, card)
+            score = hit * gain + bonus if hit > 0 else -100.0
+            if score > best_score - _TIE:
+                score += _TIE * fraction(draw(noise, 64 * target + card))
+                if score > best_score:
+                    best, best_score = ask_action(spec, own.seat, target, card), score
+    return best
+
+
+@kernel
+def baseline_action(spec: Record, public: Record, facts: Record, own: Record, driver: int, noise: int) -> int:
+    """The move of the seat on turn. `noise` is one fresh draw, and all the randomness that the move gets."""
+    insight, recent = local(INSIGHT), local(FACTS)
+    if driver == FORGETFUL:
+        recall(spec, public, recent, MEMORY)
+        facts = recent
+    if spec.teams or driver >= FORGETFUL:
+        seat_insight(spec, public, facts, own, insight)
+    if spec.teams:
+        action = team_move(spec, public, facts, own, insight)
+        if action != NO_MOVE:
+            return action
+    if driver == RANDOM:
+        return random_action(spec, public, own, noise, False)
+    if driver == GREEDY:
+        return _greedy_ask(spec, public, own, noise)
+    return _likeliest_ask(spec, public, facts, own, insight, driver == CLOSER, noise)

@@ -1,0 +1,175 @@
+"""Many games at once with every seat played by the caller: the form for self-play."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from authors_env.envs.actions import legal_actions
+from authors_env.envs.settings import Settings
+from authors_env.errors import AuthorsError
+from authors_env.jit.threads import run_sliced
+from authors_env.observation.layout import compiled_layout
+from authors_env.observation.rows import observe_rows
+from authors_env.rules import Rules
+from authors_env.seeds import checked_seed, stream_keys
+from authors_env.state import GAME
+from authors_env.tables.kernels import MAX_REDEALS, advance_rows, collect_rows, redeal_rows
+from authors_env.tables.tables import Rows, Tables, win_shares
+from authors_env.values import flag
+
+_CHUNK = 512  # rows that stay in the cache from one kernel to the next
+
+
+class BatchStep(NamedTuple):
+    """Where a game has just ended, the rewards and flags describe it, and the rest its successor."""
+
+    observation: NDArray[np.float32]
+    action_mask: NDArray[np.int8]
+    seat: Rows
+    rewards: NDArray[np.float32]  # [env, seat], with absolute seats
+    terminated: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]
+    illegal_action: NDArray[np.bool_]
+
+
+class BatchEnv:
+    def __init__(
+        self,
+        game: str | Rules = "authors",
+        num_envs: int = 1,
+        seed: int | None = None,
+        *,
+        reuse_buffers: bool = False,
+        threads: int | None = None,
+        **keywords: Any,
+    ) -> None:
+        self.settings = Settings.read(game, keywords, also=("num_envs", "seed", "reuse_buffers", "threads"))
+        self.rules, self.render_mode = self.settings.rules, self.settings.render_mode
+        self.reuse_buffers = flag("reuse_buffers", reuse_buffers)
+        self._seed: int | None = checked_seed(seed)
+        self._layout, self._size = compiled_layout(self.rules, self.settings.encoding)
+        # The caller still holds one step's arrays while the next are written.
+        step_bytes = (4 * self._size + self.rules.num_actions + 128) * (1 if self.reuse_buffers else 2)
+        self.tables = Tables(
+            self.rules, num_envs, record=bool(self.render_mode), threads=threads, extra_bytes=GAME.itemsize + step_bytes
+        )
+        self.num_envs = self.tables.count
+        self.single_observation_space = self.settings.observation_space()
+        self.single_action_space = self.settings.action_space()
+        self._finals = np.zeros(self.num_envs, GAME)
+        self._buffers: BatchStep | None = None
+        self._finished: NDArray[np.bool_] | None = None
+
+    def _outputs(self) -> BatchStep:
+        if self._buffers is not None:
+            return self._buffers
+        count = self.num_envs
+        step = BatchStep(
+            np.empty((count, self._size), np.float32),
+            np.empty((count, self.rules.num_actions), np.int8),
+            np.empty(count, np.int64),
+            np.empty((count, self.rules.players), np.float32),
+            *(np.empty(count, np.bool_) for _ in range(3)),
+        )
+        self._buffers = step if self.reuse_buffers else None
+        return step
+
+    def _run(self, actions: Rows | None) -> BatchStep:
+        tables, settings, step = self.tables, self.settings, self._outputs()
+        state, weights = (tables.spec, tables.games, tables.seatings), (settings.book_weight, settings.win_weight)
+        unplayable = []
+
+        def job(first: int, last: int) -> None:
+            for start in range(first, last, _CHUNK):
+                span = start, min(start + _CHUNK, last)
+                if actions is not None:
+                    advance_rows(*state, actions, tables.log, *span)
+                    collect_rows(*state, *weights, step.rewards, step.terminated, step.truncated, *span)
+                unplayable.append(redeal_rows(*state, self._finals, step.seat, *span))
+                seen = step.observation, step.action_mask
+                observe_rows(tables.spec, self._layout, tables.games, tables.all_rows, step.seat, *seen, *span)
+
+        tables.reserve_log()
+        run_sliced(job, self.num_envs, tables.threads)
+        if any(unplayable):
+            self._finished = None
+            raise AuthorsError(f"{MAX_REDEALS:,} games in a row ended before anyone had a move, under {self.rules}")
+        return step
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> BatchStep:
+        """Start every game anew. Without a seed, the streams of deals go on from where they are."""
+        tables, deck = self.tables, (options or {}).get("deck")
+        if deck is not None:
+            deck = [self.rules.deck.cards[card] for card in self.rules.deck.order(deck)]
+        seed = self._seed if seed is None else checked_seed(seed)
+        if seed is not None:
+            tables.seatings["deal_stream"] = stream_keys(seed, "deal", range(self.num_envs))
+            tables.seatings["agent_key"] = stream_keys(seed, "agent", range(self.num_envs))
+            tables.seatings["games_dealt"], self._seed = 0, None
+        tables.seatings["games_dealt"] += 1
+        keys = tables.seatings["deal_stream"] ^ tables.seatings["games_dealt"]
+        tables.start(tables.all_rows, keys, tables.seatings["agent_key"], deck=deck)
+        if deck is not None and tables.over.any():
+            self._finished = None
+            raise AuthorsError("with this deck the game is over before anyone has a move")
+        step = self._run(None)
+        for result in (step.rewards, step.terminated, step.truncated, step.illegal_action):
+            result.fill(0)
+        self._finished = np.zeros(self.num_envs, np.bool_)
+        return self._rendered(step)
+
+    def step(self, actions: Any) -> BatchStep:
+        """Play one action in each game. If any is refused, no game moves."""
+        self._ended()
+        checked, replaced = legal_actions(self.tables, self.settings, actions)
+        step = self._run(checked)
+        step.illegal_action[:] = replaced
+        self._finished = step.terminated | step.truncated
+        return self._rendered(step)
+
+    def _ended(self) -> Rows:
+        if self._finished is None:
+            raise AuthorsError("call reset() first")
+        return self._finished.nonzero()[0]
+
+    def state(self) -> NDArray[np.float32]:
+        """The whole truth of each game, for critics; see `state_layout`."""
+        self._ended()
+        return self.tables.state()
+
+    def final_observations(self) -> NDArray[np.float32]:
+        """[env, seat, :]: each seat's last observation of the games that the last step ended; zero in other envs."""
+        ended, players = self._ended(), self.rules.players
+        rows, seats = np.repeat(ended, players), np.tile(np.arange(players, dtype=np.int64), len(ended))
+        vectors, masks = (
+            np.empty((len(rows), self._size), np.float32),
+            np.empty((len(rows), self.rules.num_actions), np.int8),
+        )
+        observe_rows(self.tables.spec, self._layout, self._finals, rows, seats, vectors, masks, 0, len(rows))
+        finals = np.zeros((self.num_envs, players, self._size), np.float32)
+        finals[rows, seats] = vectors
+        return finals
+
+    def final_win_shares(self) -> NDArray[np.float64]:
+        """[env, side]: the outcome of the games that the last step ended; zero in other envs."""
+        ended, shares = self._ended(), np.zeros((self.num_envs, self.rules.sides))
+        shares[ended] = win_shares(self.rules, self._finals[ended])
+        return shares
+
+    def _rendered(self, step: BatchStep) -> BatchStep:
+        if self.render_mode == "human":
+            self.render()
+        return step
+
+    def render(self) -> Any:
+        """The first game, as its mover sees it."""
+        if self.render_mode is None:
+            return None
+        self._ended()
+        game = self.tables.game(0)
+        return self.settings.render(game.view(game.turn))
+
+    def close(self) -> None:
+        self.settings.close_window()

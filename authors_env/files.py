@@ -1,0 +1,73 @@
+"""Reading files as people save them, and writing files so that nothing is lost."""
+
+import codecs
+import os
+import secrets
+from pathlib import Path
+
+from authors_env.errors import AuthorsError, brief
+
+PathLike = str | os.PathLike[str]
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def user_path(path: PathLike) -> Path:
+    """A path as typed, with `~` expanded."""
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+        raise AuthorsError(f"{brief(path)} is not a path")
+    return Path(os.path.expanduser(path))
+
+
+def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
+    """A regular file's contents. One larger than `limit` bytes is refused unread."""
+    path = user_path(path)
+    try:
+        if not path.is_file():
+            raise AuthorsError(f"{path}: {'not a file' if path.exists() else f'no such {what} file'}")
+        if (size := path.stat().st_size) > limit:
+            raise AuthorsError(f"{path}: a {what} may have at most {limit:,} bytes, and this has {size:,}")
+        return path.read_bytes()
+    except OSError as error:
+        raise AuthorsError(f"{path}: cannot read this {what}: {error.strerror}") from None
+
+
+def read_text(path: PathLike, what: str, limit: int) -> str:
+    """Text in UTF-8, or in UTF-16 or UTF-32 with a byte-order mark, with any line endings."""
+    data = read_bytes(path, what, limit)
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise AuthorsError(f"{path}: line {line} is in an unknown encoding; save the {what} as UTF-8") from None
+    if "\0" in text:
+        raise AuthorsError(
+            f"{path}: binary data, or an encoding like UTF-16 without its mark; save the {what} as UTF-8"
+        )
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomically(path: PathLike, data: bytes | str, *, overwrite: bool = False) -> Path:
+    """Write all of `data` or nothing. An existing file is replaced only with `overwrite`."""
+    path = user_path(path)
+    draft = path.parent / f".{secrets.token_hex(6)}.partial"
+    try:
+        if not overwrite and os.path.lexists(path):
+            raise AuthorsError(f"{path} already exists; choose another name, or ask to overwrite it")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("xb") as file:
+                file.write(data.encode() if isinstance(data, str) else data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise AuthorsError(f"cannot write {path}: {error.strerror}") from None
+    return path

@@ -1,0 +1,169 @@
+"""One game, checked at every move."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from authors_env.engine.log import is_claim, with_holders
+from authors_env.engine.records import EVENT_CAPACITY, NEEDS_DEAL, OVER
+from authors_env.errors import AuthorsError
+from authors_env.events import Ask, Claim, Pass
+from authors_env.faults import refused_action
+from authors_env.jit.compile import Array
+from authors_env.moves import checked_action
+from authors_env.observation.layout import Encoding, compiled_state_layout
+from authors_env.observation.rows import state_rows
+from authors_env.position import EventLog, Position
+from authors_env.rules import Rules
+from authors_env.seeds import checked_seed, stream_key
+from authors_env.state import GAME, deal_one, earned_by_seat, play_one
+from authors_env.view import View, observe
+
+
+class Game(Position):
+    """A game of any preset, with every hand in it. Give agents a `view`, never the game.
+
+    `deck` fixes the first hand's cards, in dealing order; `decks` fixes several hands. Others are shuffled by `seed`.
+    """
+
+    def __init__(
+        self,
+        rules: Rules | str = "authors",
+        seed: int | None = None,
+        *,
+        deck: Iterable[str] | None = None,
+        decks: Iterable[Iterable[str]] = (),
+        deal_key: int | None = None,
+    ) -> None:
+        rules = Rules.of(rules)
+        super().__init__(rules, np.zeros(1, GAME), EventLog(rules))
+        self._fixed = [rules.deck.order(cards) for cards in decks]
+        if deck is not None:
+            if self._fixed:
+                raise AuthorsError("give either deck or decks, not both")
+            self._fixed = [rules.deck.order(deck)]
+        self._deal_key = stream_key(checked_seed(seed), "deal") if deal_key is None else deal_key
+        self._dealt: list[bytes] = []
+        self._phase, self._turn = NEEDS_DEAL, 0
+        self._bind()
+        self._deal_on()
+
+    def _bind(self) -> None:
+        self._ring = self._records["public"]["events"][0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_ring"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._bind()
+
+    def copy(self) -> "Game":
+        """An independent game in the same position."""
+        twin, log = Game.__new__(Game), EventLog(self.rules)
+        log.words = self._log.words.copy()
+        twin.__setstate__({**vars(self), "_records": self._records.copy(), "_log": log, "_dealt": self._dealt.copy()})
+        return twin
+
+    __copy__ = copy
+
+    def __deepcopy__(self, _memo: dict[int, Any]) -> "Game":
+        return self.copy()
+
+    def _read_events(self, count: int) -> None:
+        words = self._log.words
+        for index in range(len(words), count):
+            word = self._ring.item(index % EVENT_CAPACITY)
+            words.append(with_holders(word, self._records["public"][0]) if is_claim(word) else word)
+
+    def _deal_on(self) -> None:
+        """Deal one hand at a time: a run of hands that end at the deal could overrun the ring of events."""
+        while self._phase == NEEDS_DEAL:
+            deck, number = self._records["secret"]["deck"][0, : len(self.rules.deck.cards)], len(self._dealt)
+            fixed = number < len(self._fixed)
+            if fixed:
+                deck[:] = self._fixed[number]
+            self._phase, self._turn, count = deal_one(self._spec, self._records, self._deal_key, number == 0, not fixed)
+            self._dealt.append(deck.tobytes())
+            self._read_events(count)
+
+    @property
+    def turn(self) -> int:
+        return self._turn
+
+    @property
+    def over(self) -> bool:
+        return self._phase == OVER
+
+    def hand(self, seat: int) -> list[str]:
+        """A seat's cards, sorted by book."""
+        return self.rules.deck.names(int(self._records["secret"]["hands"][0, self._seat(seat)]))
+
+    @property
+    def stock(self) -> list[str]:
+        """The undealt cards, top first."""
+        deck = self.decks[-1]
+        return deck[len(deck) - self.stock_size :]
+
+    @property
+    def decks(self) -> list[list[str]]:
+        """The cards of each hand so far, in dealing order."""
+        return [[self.rules.deck.cards[card] for card in deck] for deck in self._dealt]
+
+    @property
+    def moves(self) -> list[str]:
+        """The moves so far: claims whole, and an open claim in its steps. With `decks` they give the game again."""
+        played = [
+            event.move
+            for event in self.history
+            if isinstance(event, Ask | Claim) or (isinstance(event, Pass) and not event.forced)
+        ]
+        if claim := self.view(self.turn).open_claim:
+            played.append(f"claim {claim.book}")
+            played += [f"name {holder}" for holder in claim.holders if holder not in (None, self.turn)]
+        return played
+
+    def view(self, seat: int) -> View:
+        """All that this seat may know, and nothing else."""
+        return View(self.rules, self._records, self._seat(seat), self._log)
+
+    def legal_moves(self) -> list[str]:
+        return self.view(self._turn).legal_moves()
+
+    def play(self, move: str) -> None:
+        """Play a move given as text. IllegalMove names the broken rule and leaves the game unchanged."""
+        for action in self.view(self._turn).to_actions(move):
+            self.play_action(action)
+
+    def play_action(self, action: int) -> None:
+        """As `play`, for an action number."""
+        action = checked_action(self.rules, action)
+        fault, self._phase, self._turn, count = play_one(self._spec, self._records, action)
+        if fault:
+            raise refused_action(self.rules, self._turn, action, fault)
+        self._read_events(count)
+        if self._phase == NEEDS_DEAL:
+            self._deal_on()
+
+    def observe(self, seat: int, encoding: Encoding) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
+        """The observation and mask of `view(seat)`, without the cost of a view."""
+        return observe(self.rules, self._spec, self._records, seat, encoding)
+
+    def earned(self, book_weight: float, win_weight: float) -> list[float]:
+        """Each seat's return so far, as a weighted sum of the `books` and `win` rewards."""
+        returns = np.empty(self.rules.players)
+        earned_by_seat(self._spec, self._records, book_weight, win_weight, returns)
+        return list(returns.tolist())
+
+    def state(self) -> NDArray[np.float32]:
+        """The whole truth as a vector, laid out by `state_layout`."""
+        return np.asarray(states(self.rules, self._spec, self._records)[0])
+
+
+def states(rules: Rules, spec: Array, games: Array) -> NDArray[np.float32]:
+    layout, size = compiled_state_layout(rules)
+    vectors = np.empty((len(games), size), np.float32)
+    state_rows(spec, layout, games, vectors)
+    return vectors

@@ -1,0 +1,76 @@
+"""Runs a job over slices of a batch on several threads.
+
+The workers are plain Python threads calling kernels that release the GIL. Unlike an OpenMP pool,
+they do not clash with torch's, and a forked child starts its own.
+"""
+
+import os
+import queue
+import threading
+from collections.abc import Callable
+
+from authors_env.values import whole
+
+MAX_THREADS = 1024
+Job = Callable[[int, int], object]
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self.threads: int | None = None
+        self.forget_workers()
+
+    def forget_workers(self) -> None:
+        self.tasks: queue.SimpleQueue[tuple[Job, int, int, queue.SimpleQueue[BaseException | None]]]
+        self.tasks = queue.SimpleQueue()
+        self.workers = 0
+
+    def work(self) -> None:
+        while True:
+            job, start, stop, results = self.tasks.get()
+            failure = None
+            try:
+                job(start, stop)
+            except BaseException as error:
+                failure = error
+            # An idle worker must not keep a batch's arrays alive.
+            del job
+            results.put(failure)
+
+
+_pool = _Pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.forget_workers)
+
+
+def set_threads(threads: int | None) -> None:
+    """Set how many threads batches and evaluation use. None means AUTHORS_THREADS, or else every core."""
+    _pool.threads = None if threads is None else whole("threads", threads, 1, MAX_THREADS)
+
+
+def get_threads() -> int:
+    if _pool.threads is None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        _pool.threads = whole("AUTHORS_THREADS", os.environ.get("AUTHORS_THREADS") or cores, 1, MAX_THREADS)
+    return _pool.threads
+
+
+def run_sliced(job: Job, size: int, threads: int | None = None, grain: int = 128) -> None:
+    """Call `job(start, stop)` on slices that cover `range(size)`, none of them shorter than `grain`."""
+    slices = min(threads or get_threads(), size // grain)
+    if slices <= 1:
+        job(0, size)
+        return
+    while _pool.workers < slices - 1:
+        _pool.workers += 1
+        threading.Thread(target=_pool.work, name="authors-env", daemon=True).start()
+    results: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+    for index in range(1, slices):
+        _pool.tasks.put((job, size * index // slices, size * (index + 1) // slices, results))
+    try:
+        job(0, size // slices)
+    finally:
+        failures = [results.get() for _ in range(1, slices)]
+    for failure in failures:
+        if failure is not None:
+            raise failure

@@ -1,0 +1,1 @@
+"""What follows from the public events and one hand: facts, deduction, belief and sampled deals."""

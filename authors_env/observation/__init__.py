@@ -1,0 +1,1 @@
+"""Observations: one layout table, and the encoder that follows it."""

@@ -1,0 +1,125 @@
+"""Writes an observation. It is handed the public state, the facts and one seat's own cards, so it cannot leak."""
+
+from authors_env.engine.log import event_at
+from authors_env.engine.records import PLAYING
+from authors_env.engine.sets import book_bits, holder_at, seat_after, steps_between
+from authors_env.jit.bits import lowest
+from authors_env.jit.compile import Array, Record, inlined, kernel
+from authors_env.jit.lanes import LANES, filled, from_bits, from_bytes, from_fields, store, store_first
+from authors_env.jit.memory import local
+from authors_env.knowledge.belief import BELIEF, estimate, write_chances
+from authors_env.knowledge.deduce import INSIGHT, seat_insight, table_insight
+from authors_env.observation.layout import ABSENT, EVENT_COLUMNS
+
+_COLUMNS = len(EVENT_COLUMNS)
+
+
+@inlined
+def _put(out: Array, start: int, values: Array, length: int) -> None:
+    """Parts are written in order, so a store may spill into the next part, but never past the vector's end."""
+    if start + LANES <= len(out):
+        store(out, start, values)
+    else:
+        store_first(out, start, values, length)
+
+
+@inlined
+def write_bits(out: Array, start: int, bits: int, length: int) -> None:
+    for done in range(0, length, LANES):
+        _put(out, start + done, from_bits(bits >> done), length - done)
+
+
+@inlined
+def _write_known(spec: Record, insight: Record, seat: int, out: Array, start: int) -> None:
+    holds = insight.holds[seat]
+    lacks = ~(holds | insight.may_hold[seat])
+    for done in range(0, spec.cards, LANES):
+        _put(out, start + done, from_bits(holds >> done) - from_bits(lacks >> done), spec.cards - done)
+
+
+@inlined
+def _write_some(spec: Record, insight: Record, seat: int, out: Array, start: int) -> None:
+    _put(out, start, from_bits(book_bits(spec, insight.holds[seat] | insight.some_of[seat])), spec.books)
+
+
+@inlined
+def _write_claim(spec: Record, layout: Record, own: Record, seat: int, out: Array) -> None:
+    book = spec.book_of[lowest(own.unnamed)] if own.unnamed else 0
+    unnamed = own.unnamed >> (book * spec.book_size)
+    write_bits(out, layout.claim_book, 1 << book if unnamed else 0, spec.books)
+    write_bits(out, layout.claim_card, unnamed & -unnamed, spec.book_size)
+    holders = 0
+    for member in range(spec.book_size if unnamed else 0):
+        if not unnamed >> member & 1:
+            holders |= 1 << (member * spec.players + steps_between(spec, seat, holder_at(own.named, member)))
+    write_bits(out, layout.claim_holders, holders, spec.book_size * spec.players)
+
+
+@kernel
+def write_table(spec: Record, layout: Record, public: Record, own: Record, seat: int, out: Array) -> None:
+    """The parts from `hand_sizes` to `claim_holders`, with seats counted from `seat`."""
+    for steps in range(spec.players):
+        out[layout.hand_sizes + steps] = public.sizes[seat_after(spec, seat, steps)]
+    out[layout.stock] = public.stock
+    write_bits(out, layout.in_play, book_bits(spec, public.in_play), spec.books)
+    for steps in range(spec.sides):
+        out[layout.books + steps] = public.books[spec.side_of[seat_after(spec, seat, steps)]]
+    turn = 1 << steps_between(spec, seat, public.turn) if public.phase == PLAYING else 0
+    write_bits(out, layout.turn, turn, spec.players)
+    out[layout.asks] = public.asks / spec.max_asks
+    if layout.totals != ABSENT:
+        for steps in range(spec.sides):
+            side = spec.side_of[seat_after(spec, seat, steps)]
+            out[layout.totals + steps] = public.totals[side]
+            out[layout.contenders + steps] = public.contenders >> side & 1
+    if spec.teams:
+        out[layout.final_claimer] = public.final_claimer
+        _write_claim(spec, layout, own, seat, out)
+
+
+@inlined
+def _write_events(spec: Record, layout: Record, public: Record, seat: int, out: Array) -> None:
+    """The latest event comes first."""
+    known = min(layout.history_length, public.event_count)
+    relative = 0
+    for other in range(spec.players):
+        relative |= steps_between(spec, seat, other) << (4 * other)
+    for age in range(known):
+        kind, actor, other, book, cards, number = event_at(public, public.event_count - 1 - age)
+        actor, other = relative >> (4 * actor) & 15, relative >> (4 * other) & 15
+        row = kind | actor << 8 | other << 16 | book << 24 | cards << 32 | number << 40
+        _put(out, layout.events + age * _COLUMNS, from_fields(row), _COLUMNS)
+    end = layout.events + layout.history_length * _COLUMNS
+    for start in range(layout.events + known * _COLUMNS, end, LANES):
+        _put(out, start, filled(0.0), end - start)
+
+
+@kernel
+def encode(spec: Record, layout: Record, public: Record, facts: Record, own: Record, out: Array) -> None:
+    seat, cards, books = own.seat, spec.cards, spec.books
+    write_bits(out, layout.hand, own.hand, cards)
+    write_table(spec, layout, public, own, seat, out)
+    _write_events(spec, layout, public, seat, out)
+    if layout.known == ABSENT:
+        return
+    mine, table = local(INSIGHT), local(INSIGHT)
+    seat_insight(spec, public, facts, own, mine)
+    table_insight(spec, public, facts, table)
+    for index in range(spec.players - 1):
+        _write_known(spec, mine, seat_after(spec, seat, index + 1), out, layout.known + index * cards)
+    for index in range(spec.players - 1):
+        _write_some(spec, mine, seat_after(spec, seat, index + 1), out, layout.holds_some + index * books)
+    _write_known(spec, table, seat, out, layout.exposed)
+    _write_some(spec, table, seat, out, layout.exposed_some)
+    for steps in range(spec.players):
+        _put(out, layout.asked + steps * books, from_bytes(facts.asked, seat_after(spec, seat, steps) * LANES), books)
+    if layout.belief == ABSENT:
+        return
+    belief = local(BELIEF)
+    estimate(spec, facts, mine, belief)
+    for steps in range(spec.players):
+        write_chances(spec, belief, seat_after(spec, seat, steps), out, layout.belief + steps * cards)
+    write_chances(spec, belief, spec.players, out, layout.belief + spec.players * cards)
+    estimate(spec, facts, table, belief)
+    for steps in range(spec.players):
+        write_chances(spec, belief, seat_after(spec, seat, steps), out, layout.table_belief + steps * cards)

@@ -1,0 +1,159 @@
+"""The compiled loops over the rows of a batch."""
+
+from authors_env.agents.baselines import OUTSIDE, baseline_action
+from authors_env.engine.legal import LEGAL, fault, look, random_action
+from authors_env.engine.records import MAX_CARDS, MAX_SEATS, OVER, OWN, PLAYING
+from authors_env.engine.scoring import earned
+from authors_env.jit.chance import draw
+from authors_env.jit.compile import Array, Record, entry, inlined, kernel
+from authors_env.jit.memory import copy_record, local, record
+from authors_env.state import begin, deal_hand, deal_until_playable, play, prefetch_events, prefetch_game
+
+WAIT = -1  # in place of an action: only scripted seats move
+MAX_REDEALS = 1000
+_AHEAD = 4  # rows between a prefetch and its use
+
+SEATING = record(
+    drivers=("i1", MAX_SEATS),
+    actions_played="i8",
+    agent_key="i8",  # the stream of the scripted seats, and of replacements for illegal actions
+    deal_stream="i8",  # keys the deals of a table that deals again by itself
+    games_dealt="i8",
+    paid_at="i8",  # a fingerprint of the score when rewards were last paid
+    paid=("f8", MAX_SEATS),  # by side
+    games_started="i8",
+    first_deck=("i1", MAX_CARDS),
+)
+
+
+@inlined
+def _noise(seating: Record, seat: int) -> int:
+    return draw(seating.agent_key, seating.actions_played * MAX_SEATS + seat)
+
+
+@kernel
+def _restart(spec: Record, game: Record, seating: Record, deal_key: int, shuffled: bool) -> None:
+    begin(game, deal_key)
+    deal_hand(spec, game, shuffled)
+    for place in range(MAX_CARDS):
+        seating.first_deck[place] = game.secret.deck[place]
+    deal_until_playable(spec, game)
+    seating.games_started += 1
+    seating.actions_played, seating.paid_at = 0, -1
+    for side in range(MAX_SEATS):
+        seating.paid[side] = 0.0
+
+
+@entry
+def start_rows(specs: Array, games: Array, seatings: Array, rows: Array, deal_keys: Array, shuffled: bool) -> None:
+    for index in range(len(rows)):
+        _restart(specs[0], games[rows[index]], seatings[rows[index]], deal_keys[index], shuffled)
+
+
+@entry
+def check_rows(specs: Array, games: Array, seatings: Array, actions: Array, replace: bool, illegal: Array) -> int:
+    """Mark each illegal action and count them; with `replace`, put a random legal one in its place."""
+    spec, own, found = specs[0], local(OWN), 0
+    for row in range(len(games)):
+        game = games[row]
+        look(game.secret, game.public, game.public.turn, own)
+        illegal[row] = actions[row] != WAIT and fault(spec, game.public, own, actions[row]) != LEGAL
+        if illegal[row]:
+            found += 1
+            if replace and game.public.phase == PLAYING:
+                actions[row] = random_action(spec, game.public, own, _noise(seatings[row], own.seat), True)
+    return found
+
+
+@entry
+def advance_rows(specs: Array, games: Array, seatings: Array, actions: Array, log: Array, start: int, stop: int) -> int:
+    """Play each row's action, then its scripted seats. Returns how many rows stopped early with a full log."""
+    spec, own, full, capacity = specs[0], local(OWN), 0, log.shape[1]
+    for row in range(start, stop):
+        if row + 2 * _AHEAD < stop:
+            prefetch_game(spec, games[row + 2 * _AHEAD])
+            prefetch_events(games[row + _AHEAD])
+        game, seating, action = games[row], seatings[row], actions[row]
+        while game.public.phase == PLAYING:
+            if capacity and seating.actions_played == capacity:
+                full += 1
+                break
+            if action == WAIT:
+                seat = game.public.turn
+                if seating.drivers[seat] == OUTSIDE:
+                    break
+                look(game.secret, game.public, seat, own)
+                action = baseline_action(
+                    spec, game.public, game.facts, own, seating.drivers[seat], _noise(seating, seat)
+                )
+            if capacity:
+                log[row, seating.actions_played] = action
+            seating.actions_played += 1
+            play(spec, game, action)
+            action = WAIT
+    return full
+
+
+@entry
+def baseline_rows(
+    specs: Array, games: Array, rows: Array, drivers: Array, key: int, first_draw: int, out: Array
+) -> None:
+    """What a baseline would play for the seat on turn in each of `rows`."""
+    own = local(OWN)
+    for index in range(len(rows)):
+        game = games[rows[index]]
+        look(game.secret, game.public, game.public.turn, own)
+        out[index] = baseline_action(
+            specs[0], game.public, game.facts, own, drivers[index], draw(key, first_draw + index)
+        )
+
+
+@entry
+def collect_rows(
+    specs: Array,
+    games: Array,
+    seatings: Array,
+    book_weight: float,
+    win_weight: float,
+    rewards: Array,
+    terminated: Array,
+    truncated: Array,
+    start: int,
+    stop: int,
+) -> None:
+    """Pay each seat what it has earned since the last call, and report the games that are over."""
+    spec = specs[0]
+    for row in range(start, stop):
+        public, seating = games[row].public, seatings[row]
+        truncated[row] = public.truncated
+        terminated[row] = public.phase == OVER and not public.truncated
+        fingerprint = public.in_play * 2 + (public.phase == OVER)
+        if fingerprint == seating.paid_at and not public.hand_number:
+            for seat in range(spec.players):
+                rewards[row, seat] = 0.0
+            continue
+        seating.paid_at = fingerprint
+        for side in range(spec.sides):
+            so_far = earned(spec, public, side, book_weight, win_weight)
+            for seat in range(side, spec.players, spec.sides):
+                rewards[row, seat] = so_far - seating.paid[side]
+            seating.paid[side] = so_far
+
+
+@entry
+def redeal_rows(specs: Array, games: Array, seatings: Array, finals: Array, turns: Array, start: int, stop: int) -> int:
+    """Keep each finished game in `finals` and deal a playable one. Returns how many rows found none."""
+    failed = 0
+    for row in range(start, stop):
+        game, seating = games[row], seatings[row]
+        if game.public.phase == OVER:
+            copy_record(finals[row], game)
+            for _ in range(MAX_REDEALS):
+                seating.games_dealt += 1
+                seating.agent_key = draw(seating.agent_key, -2)
+                _restart(specs[0], game, seating, draw(seating.deal_stream, seating.games_dealt), True)
+                if game.public.phase != OVER:
+                    break
+            failed += game.public.phase == OVER
+        turns[row] = game.public.turn
+    return failed

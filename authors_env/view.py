@@ -1,0 +1,203 @@
+"""All that one seat may know."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from authors_env import moves
+from authors_env.engine import legal
+from authors_env.errors import AuthorsError, MalformedMove
+from authors_env.faults import reason, refusal
+from authors_env.jit.compile import Array
+from authors_env.knowledge.deduce import INSIGHT
+from authors_env.knowledge.queries import belief_of, claim_chance_of, deals_of, insight_of
+from authors_env.observation.layout import Encoding, compiled_layout
+from authors_env.observation.rows import mask_of, observe_rows
+from authors_env.position import EventLog, Position
+from authors_env.rules import Rules
+from authors_env.seeds import checked_seed, stream_key
+from authors_env.state import GAME, fault_of, redact
+from authors_env.values import whole
+
+MAX_SAMPLES = 1_000_000
+_ONLY_ROW = np.zeros(1, np.int64)
+
+
+@dataclass(frozen=True)
+class OpenClaim:
+    """A claim played in steps: each card's holder, None where still unnamed, and the card to name next."""
+
+    book: str
+    holders: tuple[int | None, ...]
+    card: str
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """What is certain. Rows are the seats, then the stock."""
+
+    holds: NDArray[np.bool_]  # [place, card]
+    lacks: NDArray[np.bool_]  # [place, card]
+    holds_some: NDArray[np.bool_]  # [place, book]
+
+
+def _unpacked(card_sets: NDArray[np.int64], cards: int) -> NDArray[np.bool_]:
+    return np.asarray(card_sets[..., None] >> np.arange(cards) & 1, dtype=np.bool_)
+
+
+def observe(rules: Rules, spec: Array, records: Array, seat: int, encoding: Encoding) -> tuple[Array, Array]:
+    """A seat's observation vector and action mask in a lone game."""
+    layout, size = compiled_layout(rules, encoding)
+    vector, mask = np.empty((1, size), np.float32), np.empty((1, rules.num_actions), np.int8)
+    observe_rows(spec, layout, records, _ONLY_ROW, np.array([seat], np.int64), vector, mask, 0, 1)
+    return vector[0], mask[0]
+
+
+class View(Position):
+    """One seat's snapshot of a game. It holds a copy of the public state and this seat's cards, and nothing else."""
+
+    def __init__(self, rules: Rules, games: Array, seat: int, log: EventLog) -> None:
+        super().__init__(rules, np.zeros(1, GAME), log)
+        self.seat = seat
+        redact(games, 0, seat, self._records)
+
+    @property
+    def redacted(self) -> Array:
+        """The game record without its secrets, for compiled agents."""
+        return self._records
+
+    def _own(self, field: str) -> Any:
+        return self._records["secret"][field][0]
+
+    @property
+    def hand(self) -> list[str]:
+        """This seat's cards, sorted by book."""
+        return self.rules.deck.names(int(self._own("hands")[self.seat]))
+
+    @property
+    def open_claim(self) -> OpenClaim | None:
+        """The claim that this seat is in the middle of."""
+        deck, unnamed, named = self.rules.deck, int(self._own("unnamed")), int(self._own("named"))
+        if not unnamed:
+            return None
+        book = (unnamed.bit_length() - 1) // deck.book_size
+        waiting = deck.names(unnamed)
+        holders = (None if card in waiting else named >> 3 * at & 7 for at, card in enumerate(deck.book_cards(book)))
+        return OpenClaim(deck.books[book], tuple(holders), waiting[0])
+
+    def observation(
+        self, observation: str = "belief", history_length: int = 16, version: int = 0
+    ) -> NDArray[np.float32]:
+        """The vector that the environments give this seat."""
+        encoding = Encoding(observation, history_length, version)
+        return np.asarray(observe(self.rules, self._spec, self._records, self.seat, encoding)[0])
+
+    def action_mask(self) -> NDArray[np.int8]:
+        """1 for each legal action; all 0 off turn."""
+        mask = np.empty(self.rules.num_actions, np.int8)
+        mask_of(self._spec, self._records, self.seat, mask)
+        return mask
+
+    def legal_moves(self) -> list[str]:
+        claiming = bool(self._own("unnamed"))
+        actions = np.flatnonzero(self.action_mask()).tolist()
+        return [moves.action_text(self.rules, self.seat, action, claiming=claiming) for action in actions]
+
+    def describe(self, action: int) -> str:
+        """The text of an action number."""
+        action = moves.checked_action(self.rules, action)
+        return moves.action_text(self.rules, self.seat, action, claiming=bool(self._own("unnamed")))
+
+    def to_actions(self, move: str) -> list[int]:
+        """The action numbers of a legal move: one, or several for a whole claim. Else IllegalMove says why."""
+        rules, parsed = self.rules, moves.parse_move(self.rules, move)
+        text = moves.move_text(rules, parsed)
+        if self.over or self.turn != self.seat:
+            raise refusal(self.seat, text, reason(legal.GAME_OVER if self.over else legal.OFF_TURN))
+        if parsed.verb == "ask":
+            if parsed.seats[0] == self.seat:
+                raise refusal(self.seat, text, "one cannot ask oneself")
+            action = moves.ask_action(rules, self.seat, parsed.seats[0], parsed.item)
+        elif parsed.verb == "claim":
+            action = moves.claim_action(rules, parsed.item)
+        else:
+            if (parsed.verb == "name") != bool(self._own("unnamed")):
+                why = "no claim is open" if parsed.verb == "name" else reason(legal.CLAIM_IS_OPEN)
+                raise refusal(self.seat, text, why)
+            action = moves.seat_action(rules, self.seat, parsed.seats[0])
+        if fault := fault_of(self._spec, self._records, 0, self.seat, action):
+            raise refusal(self.seat, text, reason(fault))
+        return [action, *self._naming_actions(parsed, text)] if parsed.verb == "claim" and parsed.seats else [action]
+
+    def _naming_actions(self, claim: moves.Move, text: str) -> list[int]:
+        rules, hand = self.rules, self.hand
+        teammates = [
+            seat
+            for seat, size in enumerate(self.hand_sizes)
+            if size and seat != self.seat and rules.side(seat) == rules.side(self.seat)
+        ]
+        actions = []
+        for card, holder in zip(rules.deck.book_cards(claim.item), claim.seats, strict=True):
+            if card not in hand and teammates:
+                if holder not in teammates:
+                    raise refusal(self.seat, text, f"{card} is named for seat {holder}, but {reason(legal.BAD_HOLDER)}")
+                actions.append(moves.seat_action(rules, self.seat, holder))
+            elif holder != self.seat:
+                why = "it is in the claimer's hand" if card in hand else "no teammate has cards"
+                raise refusal(self.seat, text, f"{card} must be named for the claimer, since {why}")
+        return actions
+
+    def _insight(self, *, public: bool = False) -> Array:
+        insight = np.zeros(1, INSIGHT)
+        insight_of(self._spec, self._records, self.seat, not public, insight)
+        return insight
+
+    def knowledge(self, *, public: bool = False) -> Knowledge:
+        """What this seat can deduce; with `public`, what anyone at the table can."""
+        insight, deck, places = self._insight(public=public)[0], self.rules.deck, self.rules.players + 1
+        holds, may_hold, some_of = (
+            _unpacked(insight[field][:places], len(deck.cards)) for field in ("holds", "may_hold", "some_of")
+        )
+        holds_some = (holds | some_of).reshape(places, len(deck.books), -1).any(axis=2)
+        return Knowledge(holds, ~(holds | may_hold), np.asarray(holds_some))
+
+    def belief(self, *, public: bool = False) -> NDArray[np.float32]:
+        """The probability of holding, as [seat, card] with absolute seats and a last row for the stock."""
+        chances = np.empty((self.rules.players + 1, len(self.rules.deck.cards)), np.float32)
+        belief_of(self._spec, self._records, self._insight(public=public), chances)
+        return chances
+
+    def claim_chance(self, claim: str) -> float:
+        """The probability that the cards lie as a whole claim, like "claim low-C 0 0 2 4 4 2", names them."""
+        parsed = moves.parse_move(self.rules, claim)
+        if parsed.verb != "claim" or not parsed.seats:
+            raise MalformedMove("claim_chance takes a whole claim, like 'claim low-C 0 0 2 4 4 2'")
+        named = sum(seat << 3 * place for place, seat in enumerate(parsed.seats))
+        return claim_chance_of(self._spec, self._records, self._insight(), parsed.item, named)
+
+    def sample_deals(self, count: int, seed: int | None = None) -> NDArray[np.bool_]:
+        """Deals drawn from the belief that fit all that this seat has deduced, as [deal, place, card]."""
+        deals = np.empty((whole("count", count, 0, MAX_SAMPLES), self.rules.players + 1), np.int64)
+        if not deals_of(self._spec, self._records, self._insight(), stream_key(checked_seed(seed), "deals"), deals):
+            raise AuthorsError("no deal that fits this view was found")
+        return _unpacked(deals, len(self.rules.deck.cards))
+
+    def __str__(self) -> str:
+        rules = self.rules
+        side = "team" if rules.teams else "seat"
+        if self.over:
+            status = f"{'cut off' if self.truncated else 'over'}, won by {side} {' and '.join(map(str, self.winners))}"
+        else:
+            status = f"seat {self.turn} to move"
+        lines = [
+            f"{rules.game}, as seat {self.seat} sees it: {status}",
+            f"hand: {' '.join(self.hand) or 'empty'}",
+            f"cards by seat: {' '.join(map(str, self.hand_sizes))}"
+            + (f"; stock: {self.stock_size}" * bool(rules.stock_size)),
+            f"books by {side}: {' '.join(map(str, self.books))}",
+        ]
+        if claim := self.open_claim:
+            lines.append(f"claiming {claim.book}: who holds {claim.card}?")
+        return "\n".join([*lines, *(f"  {event}" for event in self.history[-8:])])

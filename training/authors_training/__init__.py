@@ -1,0 +1,1 @@
+"""Trainers for authors-env."""
