@@ -1,0 +1,1 @@
+"""A seat's view as a picture, for the `rgb_array` and `human` render modes."""
