@@ -69,8 +69,11 @@ class Game(Position):
 
     __copy__ = copy
 
-    def __deepcopy__(self, _memo: dict[int, Any]) -> "Game":
-        return self.copy()
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Game":
+        twin = self.copy()
+        # Agents that remember know a game by its log, so those copied along with it must get the same copy.
+        twin._log = memo.setdefault(id(self._log), twin._log)
+        return twin
 
     def _read_events(self, count: int) -> None:
         words = self._log.words
@@ -106,6 +109,11 @@ class Game(Position):
         """The undealt cards, top first."""
         deck = self.decks[-1]
         return deck[len(deck) - self.stock_size :]
+
+    @property
+    def deal_key(self) -> int:
+        """What shuffles the hands that no deck fixes."""
+        return self._deal_key
 
     @property
     def decks(self) -> list[list[str]]:

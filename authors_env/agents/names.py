@@ -1,18 +1,191 @@
 """From a name, a path or an object to an agent."""
 
+import copy
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from authors_env.agents.base import Agent
 from authors_env.agents.baselines import BASELINES
+from authors_env.agents.importing import import_object
 from authors_env.agents.scripted import Baseline
-from authors_env.errors import unknown
+from authors_env.agents.specs import CHECKPOINT, FINAL, PICKLE, Spec, printable, read_spec
+from authors_env.agents.user import BatchAgent, ViewAgent, built
+from authors_env.errors import AuthorsError, brief
+from authors_env.files import user_path
+from authors_env.observation.layout import Encoding
 from authors_env.rules import Rules
 from authors_env.seeds import checked_seed
+from authors_env.values import choice, flag
+
+AGENTS = {
+    "random": "asks at random",
+    "greedy": "asks within the book of which it holds most; no memory",
+    "forgetful": "as counter, from the last 8 events only",
+    "counter": "makes the ask most likely to hit",
+    "closer": "as counter, but weighs finishing the book and what the ask gives away",
+    "search": "closer, improved by playing out sampled deals; option: samples",
+    "planner": "a strong bot of another build, which no shipped network has trained against",
+    "champion": "the shipped checkpoint for the rules; option: sample",
+}
+_ENCODING = ("observation", "history_length", "version")
+_IMPORT = re.compile(r"(.+\.py|[\w.]+):([\w.]+)", re.IGNORECASE | re.DOTALL)
 
 
-def make_agent(agent: Any, rules: Rules | str = "authors", seed: int | None = None, **options: Any) -> Agent:
-    if isinstance(agent, Agent):
+def _is_named(target: object) -> bool:
+    return isinstance(target, str) and target.lower() in AGENTS
+
+
+def _is_checkpoint(target: object) -> bool:
+    return type(target).__module__ == "authors_env.neural.checkpoint"
+
+
+def _file(target: object) -> Path | None:
+    """The file that `target` names; for a run's folder, its final checkpoint."""
+    if isinstance(target, str) and not _is_named(target) and not _IMPORT.fullmatch(target):
+        if os.path.exists(user_path(target)) or re.search(r"[/\\.]", target):
+            target = user_path(target)
+    if not isinstance(target, Path):
+        return None
+    if os.path.isdir(target):
+        if not (target / FINAL).exists():
+            raise AuthorsError(f"{target} is a folder without a {FINAL}; name one checkpoint")
+        return target / FINAL
+    if target.suffix.lower() == ".py":
+        raise AuthorsError(f"{target}: say which class or function plays, like {target}:MyAgent")
+    if target.suffix.lower() not in (CHECKPOINT, PICKLE):
+        found = "" if os.path.exists(target) else "no such file or folder; "
+        raise AuthorsError(f"{target}: {found}an agent's file ends in {CHECKPOINT} or {PICKLE}, or is FILE.py:NAME")
+    return target
+
+
+def own_rules(agents: Iterable[Any]) -> Rules | None:
+    """The rules of the first checkpoint or ready agent among `agents`, to serve as defaults."""
+    for agent in agents:
+        target = read_spec(agent).target
+        if isinstance(target, Agent) or _is_checkpoint(target):
+            return Rules.of(target.rules)
+        if (path := _file(target)) and path.suffix.lower() == CHECKPOINT:
+            from authors_env.neural.checkpoint import load_checkpoint
+
+            return load_checkpoint(path).rules
+    return None
+
+
+class _Request:
+    """One call of `make_agent`, whose options are checked once the kind of agent is known."""
+
+    def __init__(self, spec: Spec, rules: Rules, seed: int, keywords: dict[str, Any]) -> None:
+        self.rules, self.seed = rules, seed
+        # Commands pass these two to every agent at the table, so those that have no use for them ignore them.
+        self.shared = {"sample": keywords.pop("sample", None), "trust_pickle": keywords.pop("trust_pickle", False)}
+        if twice := spec.options.keys() & keywords.keys():
+            raise AuthorsError(f"{spec.label}: the option {twice.pop()} is given twice")
+        self.options = {**spec.options, **keywords}
+        label = spec.label
+        if _is_named(spec.target):
+            label = spec.target.lower() + label[len(spec.target) :]
+        self.name = printable(str(self.options.pop("name", None) or label))
+
+    def checked(self, *known: str) -> dict[str, Any]:
+        try:
+            given = {choice("option", key, (*known, "name")): value for key, value in self.options.items()}
+            if len(given) < len(self.options):
+                raise AuthorsError("an option is given twice")
+            self.name = printable(str(given.pop("name", self.name)))
+            for key in self.shared.keys() & known:
+                value = given.get(key, self.shared[key])
+                given[key] = None if value is None else flag(key, value)
+        except AuthorsError as error:
+            raise AuthorsError(f"{self.name}: {error}") from None
+        return given
+
+    def named(self, name: str) -> Agent:
+        agent: Agent
+        if name in BASELINES:
+            self.checked()
+            agent = Baseline(name, self.rules, self.seed)
+        elif name == "search":
+            from authors_env.agents.search import Search
+
+            agent = Search(self.rules, self.seed, **self.checked("samples"))
+        elif name == "planner":
+            from authors_env.agents.planner import Planner
+
+            agent = Planner(self.rules, self.seed, **self.checked())
+        else:
+            from authors_env.neural.checkpoint import champion_path
+
+            agent = self.file(champion_path(self.rules))
+        agent.name = self.name
         return agent
-    if agent not in BASELINES:
-        raise unknown("agent", agent, BASELINES)
-    return Baseline(agent, Rules.of(rules), checked_seed(seed))
+
+    def file(self, path: Path) -> Agent:
+        if path.suffix.lower() == CHECKPOINT:
+            from authors_env.neural.checkpoint import load_checkpoint
+
+            return self.network(load_checkpoint(path))
+        from authors_env.agents.pickled import model_agent, unpickled
+
+        options = self.checked(*_ENCODING, "sample", "trust_pickle")
+        policy, sha256 = unpickled(path, trusted=bool(options.pop("trust_pickle")))
+        return model_agent(self.name, self.rules, self.seed, policy, sha256, **options)
+
+    def network(self, checkpoint: Any) -> Agent:
+        from authors_env.agents.network import NetworkAgent
+
+        sample = self.checked("sample")["sample"]
+        return NetworkAgent(checkpoint, self.rules, self.seed, name=self.name, sample=sample)
+
+    def ready(self, agent: Agent) -> Agent:
+        if agent.rules != self.rules:
+            raise AuthorsError(f"{agent.name} was made for {agent.rules}, and this game has {self.rules}")
+        self.checked()
+        if self.name != agent.name:
+            agent = copy.copy(agent)
+            agent.name = self.name
+        return agent
+
+    def own(self, target: Any) -> Agent:
+        if isinstance(target, Agent):
+            return self.ready(target)
+        if _is_checkpoint(target):
+            return self.network(target)
+        if isinstance(target, type) and hasattr(target, "act"):
+            return ViewAgent(self.name, self.rules, self.seed, target, self.options)
+        if hasattr(target, "act"):
+            self.checked()
+            return ViewAgent(self.name, self.rules, self.seed, target, {})
+        if not isinstance(target, type) and hasattr(getattr(target, "policy", target), "get_distribution"):
+            from authors_env.agents.pickled import model_agent
+
+            options = self.checked(*_ENCODING, "sample")
+            return model_agent(self.name, self.rules, self.seed, getattr(target, "policy", target), None, **options)
+        if isinstance(target, type) and "__call__" in dir(target):
+            own = {key: self.options.pop(key) for key in list(self.options) if key not in _ENCODING}
+            target = built(self.name, target, own, self.rules, self.seed)
+        if isinstance(target, type) or not callable(target):
+            raise AuthorsError(
+                f"{brief(target)} is no agent: give a name, a path, a class or object with act(view), "
+                "or a function of (observations, masks)"
+            )
+        encoding = Encoding(**self.checked(*_ENCODING))
+        return BatchAgent(self.name, self.rules, target, encoding)
+
+
+def make_agent(agent: Any, rules: Rules | str | None = None, seed: int | None = None, **options: Any) -> Agent:
+    """An agent from a name, a file, `module:name`, `file.py:name`, a class or object with `act`, or a function.
+
+    Options follow a name, as in "search,samples=64", or are keywords. Without `rules`, a checkpoint plays its own.
+    """
+    spec = read_spec(agent)
+    request = _Request(spec, Rules.of(rules or own_rules([spec]) or "authors"), checked_seed(seed), options)
+    if path := _file(spec.target):
+        return request.file(path)
+    if not isinstance(spec.target, str):
+        return request.own(spec.target)
+    if found := _IMPORT.fullmatch(spec.target):
+        return request.own(import_object(found[1], found[2]))
+    return request.named(choice("agent", spec.target, AGENTS))

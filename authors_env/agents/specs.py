@@ -1,0 +1,72 @@
+"""Splits what people type for an agent into what it names and the options that follow."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from authors_env.errors import AuthorsError, brief
+from authors_env.files import user_path
+
+MAX_SPEC_LENGTH = 5000
+CHECKPOINT, PICKLE = ".safetensors", ".zip"
+FINAL = f"final{CHECKPOINT}"
+# A path may hold commas, so it is known by how it ends.
+_FILE = re.compile(r"(.*(?:\.safetensors|\.zip|\.py:[\w.]+))\s*(?:,(.*))?", re.IGNORECASE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Spec:
+    """`target` is a name, `module:name`, a Path or an object. `label` is what tables and errors call the agent."""
+
+    target: Any
+    label: str
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+def printable(text: str) -> str:
+    """`text` with control characters and undecodable bytes spelled out, so that it stays on its line."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def _split(text: str) -> tuple[str, str]:
+    if os.path.exists(user_path(text)):
+        return text, ""
+    if found := _FILE.fullmatch(text):
+        return found[1], found[2] or ""
+    commas = [place for place, letter in enumerate(text) if letter == ","]
+    place = next((at for at in reversed(commas) if os.path.isdir(user_path(text[:at]))), min(commas, default=len(text)))
+    return text[:place].strip(), text[place + 1 :]
+
+
+def _options(text: str, label: str) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for pair in filter(str.strip, text.split(",")):
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not key or not equals:
+            raise AuthorsError(
+                f"{label}: options follow an agent as KEY=VALUE, like search,samples=64, not {brief(pair)}"
+            )
+        if key in options:
+            raise AuthorsError(f"{label}: the option {key} is given twice")
+        options[key] = value
+    return options
+
+
+def read_spec(agent: Any) -> Spec:
+    if isinstance(agent, Spec):
+        return agent
+    if isinstance(agent, os.PathLike):
+        return Spec(user_path(agent), printable(os.fspath(agent)))
+    if not isinstance(agent, str):
+        names = (getattr(agent, "name", None), getattr(agent, "__name__", None), type(agent).__name__)
+        return Spec(agent, printable(next(name for name in names if isinstance(name, str) and name)))
+    if len(agent) > MAX_SPEC_LENGTH or not agent.strip():
+        raise AuthorsError(
+            f"an agent is a name or a path of at most {MAX_SPEC_LENGTH:,} characters, not {brief(agent)}"
+        )
+    head, tail = _split(agent.strip())
+    label = printable(agent.strip())
+    is_file = Path(head).suffix.lower() in (CHECKPOINT, PICKLE)
+    return Spec(user_path(head) if is_file else head, label, _options(tail, label))

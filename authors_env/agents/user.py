@@ -1,0 +1,211 @@
+"""The user's own code as an agent: an object that acts on a view, or a function of batches."""
+
+import ast
+import copy
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from authors_env.agents.base import Agent
+from authors_env.agents.importing import described, import_object, origin
+from authors_env.errors import AuthorsError, IllegalMove, MalformedMove, brief
+from authors_env.moves import Move, checked_action, move_text, parse_move
+from authors_env.observation.layout import Encoding
+from authors_env.position import EventLog
+from authors_env.rules import Rules
+from authors_env.seeds import stream_key
+from authors_env.tables.tables import Rows, Tables
+from authors_env.view import View
+
+
+class AgentFailure(AuthorsError):
+    """An agent raised an exception or gave no legal move. `row` is its table in a batch, where that is known."""
+
+    row: int | None = None
+
+
+class IllegalAgentMove(AgentFailure, IllegalMove):
+    """The failure of an agent that answered, but with no legal move."""
+
+
+def illegal(name: str, why: object, row: int | None = None) -> IllegalAgentMove:
+    failure = IllegalAgentMove(f"{name} made an illegal move: {why}")
+    failure.row = row
+    return failure
+
+
+def _called(name: str, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    try:
+        return function(*arguments, **keywords)
+    except (Exception, SystemExit) as error:
+        raise AgentFailure(f"{name} raised {described(error)}") from error
+
+
+def _literal(value: Any) -> Any:
+    """Options typed after a name are text; numbers and truth values among them become what they spell."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return ast.literal_eval(value.capitalize() if value.lower() in ("true", "false", "none") else value)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return value
+
+
+def _keywords(name: str, kind: type, options: dict[str, Any], rules: Rules, seed: int) -> dict[str, Any]:
+    """The options, with `rules` and `seed` for a constructor that names them."""
+    keywords = {key: _literal(value) for key, value in options.items()}
+    try:
+        signature = inspect.signature(kind)
+    except ValueError:
+        return keywords
+    offered = {key: value for key, value in (("rules", rules), ("seed", seed)) if key in signature.parameters}
+    try:
+        signature.bind(**offered | keywords)
+    except TypeError as error:
+        raise AuthorsError(f"{name}: cannot build {kind.__name__}: {error}") from None
+    return offered | keywords
+
+
+def built(name: str, kind: type, options: dict[str, Any], rules: Rules, seed: int) -> Any:
+    return _called(name, kind, **_keywords(name, kind, options, rules, seed))
+
+
+def checked_actions(agent: Agent, answer: Any, rows: Rows) -> Rows:
+    """A batch's answer as actions within the action space."""
+    try:
+        given = np.asarray(answer)
+    except (TypeError, ValueError, RuntimeError):
+        given = np.empty(0)
+    if given.shape != rows.shape:
+        why = f"it must return an array of shape {rows.shape}, one action for each observation, not {brief(answer)}"
+        raise illegal(agent.name, why)
+    if given.dtype.kind not in "iu" or ((given < 0) | (given >= agent.rules.num_actions)).any():
+        for row, action in zip(rows.tolist(), given.tolist(), strict=True):
+            try:
+                checked_action(agent.rules, action)
+            except MalformedMove as error:
+                raise illegal(agent.name, error, row) from None
+    return given.astype(np.int64)
+
+
+class _Imported:
+    """Pickles as the way to import an object from its file, since another process has no such module."""
+
+    def __init__(self, place: tuple[str, str]) -> None:
+        self.place = place
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return import_object, self.place
+
+
+class _UserAgent(Agent):
+    def __init__(self, name: str, rules: Rules, target: Any) -> None:
+        super().__init__(name, rules)
+        self.target = target
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The import comes first, so that instances of the file's classes can be unpickled after it.
+        place = origin(self.target) or origin(type(self.target))
+        return {"_import": place and _Imported(place), **vars(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({key: value for key, value in state.items() if key != "_import"})
+
+
+class BatchAgent(_UserAgent):
+    """A function from `(observations, masks)` to actions. The arrays are its own to keep or change."""
+
+    def __init__(self, name: str, rules: Rules, function: Callable[[Any, Any], Any], encoding: Encoding) -> None:
+        super().__init__(name, rules, function)
+        self.encoding = encoding
+
+    def predict(self, observations: Any, masks: Any) -> Any:
+        return _called(self.name, self.target, observations, masks)
+
+    def _action(self, view: View) -> int:
+        answer = self.predict(view.observation(**vars(self.encoding))[None], view.action_mask()[None])
+        action = int(checked_actions(self, answer, np.zeros(1, np.int64))[0])
+        try:
+            view.to_actions(view.describe(action))
+        except IllegalMove as error:
+            raise illegal(self.name, error) from None
+        return action
+
+    def choose(self, tables: Tables, rows: Rows) -> Rows:
+        return checked_actions(self, self.predict(*tables.observe(self.encoding, rows)), rows) if len(rows) else rows
+
+
+@dataclass
+class _Sitting:
+    """One seat in one game: who plays it, and the whole claim that it is in the middle of, as a holder by card."""
+
+    player: Any
+    claimed: dict[str, int] = field(default_factory=dict)
+
+
+class ViewAgent(_UserAgent):
+    """A class with `act(view) -> move`, built anew for each seat and game; or one such object for all of them."""
+
+    def __init__(self, name: str, rules: Rules, seed: int, target: Any, options: dict[str, Any]) -> None:
+        super().__init__(name, rules, target)
+        if isinstance(target, type):
+            _keywords(name, target, options, rules, seed)
+        self._options, self._seed, self._sittings_made = options, seed, 0
+        # All views of a game share its log, so the log stands for the game, and players go when their game does.
+        self._games: WeakKeyDictionary[EventLog, dict[int, _Sitting]] = WeakKeyDictionary()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_games": list(self._games.items())}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({**state, "_games": WeakKeyDictionary(state["_games"])})
+
+    def _sitting(self, view: View, key: int | None) -> _Sitting:
+        seats = self._games.setdefault(view._log, {})
+        if view.seat not in seats:
+            player = self.target
+            if isinstance(player, type):
+                self._sittings_made += 1
+                seed = stream_key(self._seed, "player", self._sittings_made if key is None else key, view.seat)
+                player = built(self.name, player, self._options, self.rules, seed % 2**32)
+            seats[view.seat] = _Sitting(player)
+        return seats[view.seat]
+
+    def _action(self, view: View, key: int | None = None) -> int:
+        sitting, claim = self._sitting(view, key), view.open_claim
+        if claim and claim.card in sitting.claimed:
+            answer = f"name {sitting.claimed[claim.card]}"
+        else:
+            # A player that keeps its views must not keep the game's own log alive, or it would never be freed.
+            lent = copy.copy(view)
+            lent._log = copy.copy(view._log)
+            answer = _called(self.name, sitting.player.act, lent)
+        try:
+            move, actions = parse_move(self.rules, answer), view.to_actions(answer)
+        except IllegalMove as error:
+            raise illegal(self.name, f"{brief(answer)}: {error}" if type(error) is MalformedMove else error) from None
+        if move.verb == "claim":
+            sitting.claimed = dict(zip(self.rules.deck.book_cards(move.item), move.seats, strict=False))
+        return actions[0]
+
+    def act(self, view: View) -> str:
+        """A move, as text. A claim comes whole if the player gave it whole."""
+        action = self.action(view)
+        move = parse_move(self.rules, view.describe(action))
+        holders = tuple(self._sitting(view, None).claimed.values()) if move.verb == "claim" else move.seats
+        return move_text(self.rules, Move(move.verb, holders, move.item))
+
+    def choose(self, tables: Tables, rows: Rows) -> Rows:
+        actions = np.empty(len(rows), np.int64)
+        for index, row in enumerate(rows.tolist()):
+            game = tables.game(row)
+            try:
+                actions[index] = self._action(game.view(game.turn), int(tables.seatings["agent_key"][row]))
+            except AgentFailure as failure:
+                failure.row = row
+                raise
+        return actions
