@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from authors_env.envs.actions import legal_actions
+from authors_env.envs.deals import given_deck, not_reset, unplayable
 from authors_env.envs.settings import Settings
-from authors_env.errors import AuthorsError
 from authors_env.jit.threads import run_sliced
 from authors_env.observation.layout import compiled_layout
 from authors_env.observation.rows import observe_rows
 from authors_env.rules import Rules
 from authors_env.seeds import checked_seed, stream_keys
 from authors_env.state import GAME
-from authors_env.tables.kernels import MAX_REDEALS, advance_rows, collect_rows, redeal_rows
+from authors_env.tables.kernels import advance_rows, collect_rows, redeal_rows
 from authors_env.tables.tables import Rows, Tables, win_shares
 from authors_env.values import flag
 
@@ -79,7 +79,7 @@ class BatchEnv:
     def _run(self, actions: Rows | None) -> BatchStep:
         tables, settings, step = self.tables, self.settings, self._outputs()
         state, weights = (tables.spec, tables.games, tables.seatings), (settings.book_weight, settings.win_weight)
-        unplayable = []
+        failures = []
 
         def job(first: int, last: int) -> None:
             for start in range(first, last, _CHUNK):
@@ -87,22 +87,20 @@ class BatchEnv:
                 if actions is not None:
                     advance_rows(*state, actions, tables.log, *span)
                     collect_rows(*state, *weights, step.rewards, step.terminated, step.truncated, *span)
-                unplayable.append(redeal_rows(*state, self._finals, step.seat, *span))
+                failures.append(redeal_rows(*state, self._finals, step.seat, *span))
                 seen = step.observation, step.action_mask
                 observe_rows(tables.spec, self._layout, tables.games, tables.all_rows, step.seat, *seen, *span)
 
         tables.reserve_log()
         run_sliced(job, self.num_envs, tables.threads)
-        if any(unplayable):
+        if any(failures):
             self._finished = None
-            raise AuthorsError(f"{MAX_REDEALS:,} games in a row ended before anyone had a move, under {self.rules}")
+            raise unplayable(self.rules, "anyone", None)
         return step
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> BatchStep:
         """Start every game anew. Without a seed, the streams of deals go on from where they are."""
-        tables, deck = self.tables, (options or {}).get("deck")
-        if deck is not None:
-            deck = [self.rules.deck.cards[card] for card in self.rules.deck.order(deck)]
+        tables, deck = self.tables, given_deck(self.rules, options)
         seed = self._seed if seed is None else checked_seed(seed)
         if seed is not None:
             tables.seatings["deal_stream"] = stream_keys(seed, "deal", range(self.num_envs))
@@ -113,7 +111,7 @@ class BatchEnv:
         tables.start(tables.all_rows, keys, tables.seatings["agent_key"], deck=deck)
         if deck is not None and tables.over.any():
             self._finished = None
-            raise AuthorsError("with this deck the game is over before anyone has a move")
+            raise unplayable(self.rules, "anyone", deck)
         step = self._run(None)
         for result in (step.rewards, step.terminated, step.truncated, step.illegal_action):
             result.fill(0)
@@ -131,7 +129,7 @@ class BatchEnv:
 
     def _ended(self) -> Rows:
         if self._finished is None:
-            raise AuthorsError("call reset() first")
+            raise not_reset()
         return self._finished.nonzero()[0]
 
     def state(self) -> NDArray[np.float32]:

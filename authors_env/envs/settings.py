@@ -14,6 +14,7 @@ from authors_env.values import choice, real
 from authors_env.view import View
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
+RENDER_FPS = 2
 _ENCODING = ("observation", "history_length", "version")
 _KEYWORDS = (*_ENCODING, "reward", "win_bonus", "on_illegal", "render_mode")
 
@@ -57,6 +58,10 @@ class Settings:
             == "replace",
             render_mode=None if mode is None else choice("render_mode", mode, RENDER_MODES),
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy opens a window of its own."""
+        return {**vars(self), "_screen": None}
 
     def observation_space(self) -> spaces.Box:
         return _box(observation_layout(self.rules, **vars(self.encoding)))

@@ -64,6 +64,16 @@ class Tables:
         self.seatings["agent_key"][rows] = agent_keys
         start_rows(self.spec, self.games, self.seatings, rows, np.ascontiguousarray(deal_keys, np.int64), order is None)
 
+    def abandon(self) -> None:
+        """End every game where it stands, so that nothing moves in it until it is dealt again."""
+        self.games["public"]["phase"] = OVER
+
+    def start_recording(self) -> None:
+        """As `record`, for the games dealt from now on."""
+        if not self.log.shape[1]:
+            capacity = _FIRST_LOG_CAPACITY + int(self.seatings["actions_played"].max())
+            self.log = np.zeros((self.count, capacity), np.int16)
+
     def waiting(self) -> Rows:
         """An array of actions in which every row waits."""
         return np.full(self.count, WAIT, np.int64)

@@ -1,0 +1,176 @@
+"""Games in which the caller plays one seat: the core of the Gymnasium env, the vector env and the SB3 VecEnv.
+
+Each row has streams of its own, so against baselines it plays the same games whatever the size of its batch.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from authors_env.envs.actions import legal_actions
+from authors_env.envs.deals import Deck, not_reset, unplayable
+from authors_env.envs.noise import draws
+from authors_env.envs.opponents import Opponents
+from authors_env.envs.settings import Settings
+from authors_env.errors import AuthorsError
+from authors_env.observation.layout import compiled_layout
+from authors_env.seeds import checked_seed, stream_key, stream_keys
+from authors_env.tables.kernels import MAX_REDEALS
+from authors_env.tables.tables import Rows, Tables, win_shares
+from authors_env.values import flag, is_none, whole
+
+Flags = NDArray[np.bool_]
+Seen = tuple[NDArray[np.float32], NDArray[np.int8]]
+KEYWORDS = ("game", "opponents", "seat", "trust_pickle")
+_BOOKKEEPING_BYTES = 512  # a row's seats, streams, rewards, flags and info
+
+
+class Outcome(NamedTuple):
+    """What a step brought each learner."""
+
+    rewards: NDArray[np.float32]
+    terminated: Flags
+    truncated: Flags
+    replaced: Flags
+
+
+class Learners:
+    def __init__(
+        self,
+        settings: Settings,
+        count: int,
+        opponents: Any,
+        seat: int | None,
+        *,
+        trust_pickle: bool,
+        record: bool = False,
+        buffers: int = 0,
+        threads: int | None = None,
+    ) -> None:
+        """Observations are written into `buffers` arrays in turn; with none, into fresh ones."""
+        self.settings, rules = settings, settings.rules
+        self._fixed_seat = None if is_none(seat) else whole("seat", seat, 0, rules.players - 1)
+        size = compiled_layout(rules, settings.encoding)[1]
+        # The caller still holds one step's arrays while the next are written.
+        step_bytes = (4 * size + 2 * rules.num_actions + _BOOKKEEPING_BYTES) * (buffers or 2)
+        record = record or bool(settings.render_mode)
+        self.tables = Tables(rules, count, record=record, threads=threads, extra_bytes=step_bytes)
+        self.count = count = self.tables.count
+        self.opponents = Opponents(self.tables, opponents, trust_pickle=flag("trust_pickle", trust_pickle))
+        self.seats = np.zeros(count, np.int64)
+        self._deal_streams, self._agent_streams = np.zeros(count, np.int64), np.zeros(count, np.int64)
+        self._games_dealt = np.zeros(count, np.int64)
+        self._buffers: deque[Seen] = deque(
+            (np.empty((count, size), np.float32), np.empty((count, rules.num_actions), np.int8)) for _ in range(buffers)
+        )
+        self._masks = np.zeros((count, rules.num_actions), np.int8)
+        self._seeded = self.ready = False
+
+    def spread(self, seed: int | None) -> list[int]:
+        """A seed for each row, hashed so that batches seeded 0 and 1 have no row in common."""
+        return list(stream_keys(checked_seed(seed), "env", range(self.count)).tolist())
+
+    def checked_seeds(self, seeds: Sequence[int | None]) -> list[int | None]:
+        if len(seeds) != self.count:
+            raise AuthorsError(f"a list of seeds needs one for each of the {self.count} envs, not {len(seeds)}")
+        return [None if seed is None else checked_seed(seed) for seed in seeds]
+
+    def reset(self, seeds: Sequence[int | None] | None, decks: dict[Deck | None, Rows]) -> None:
+        """Deal anew in the rows listed under each deck. A row whose seed is None goes on with its streams."""
+        rows = np.concatenate(list(decks.values())).tolist()
+        everywhere = len(rows) == self.count
+        if not everywhere:
+            self.require_ready()
+        if not self._seeded:
+            fresh = self.spread(None)
+            seeds = [fresh[row] if seeds is None or seeds[row] is None else seeds[row] for row in range(self.count)]
+        self._seeded, self.ready = True, False
+        if seeds is not None:
+            for row in rows:
+                if (seed := seeds[row]) is not None:
+                    self._deal_streams[row] = stream_key(seed, "deal")
+                    self._agent_streams[row] = stream_key(seed, "agent")
+                    self._games_dealt[row] = 0
+            if everywhere and seeds[0] is not None:
+                self.opponents.reseed(seeds[0])
+        if everywhere:
+            self.tables.abandon()
+        for deck, its_rows in decks.items():
+            self.deal(its_rows, deck)
+
+    def deal(self, rows: Rows, deck: Deck | None = None) -> None:
+        """Start new games in `rows`, and play each up to its learner's first move."""
+        tables, players = self.tables, self.tables.rules.players
+        self.ready = False
+        for _ in range(MAX_REDEALS if deck is None else 1):
+            numbers = self._games_dealt[rows]
+            self._games_dealt[rows] += 1
+            noise = draws(self._agent_streams[rows] ^ numbers, players + 2)
+            self.seats[rows] = noise[:, -2] % players if self._fixed_seat is None else self._fixed_seat
+            drivers = self.opponents.seat(rows, self.seats[rows], noise[:, :players])
+            tables.start(rows, self._deal_streams[rows] ^ numbers, noise[:, -1], drivers, deck)
+            self.opponents.advance()
+            rows = rows[tables.over[rows]]
+            if not len(rows):
+                self.ready = True
+                return
+        raise unplayable(tables.rules, "the learner", deck)
+
+    def require_ready(self) -> None:
+        if not self.ready:
+            raise not_reset()
+
+    def step(self, actions: Any, ignored: Flags | None = None) -> Outcome:
+        """Play one action in each game that is not `ignored`. If any is refused, no game moves."""
+        self.require_ready()
+        return self.play(*legal_actions(self.tables, self.settings, actions, ignored))
+
+    def play(self, actions: Rows, replaced: Flags) -> Outcome:
+        # An opponent that fails leaves games half played, and only a reset mends that.
+        self.ready = False
+        self.opponents.advance(actions)
+        self.ready = True
+        rewards, terminated, truncated = self.tables.collect(self.settings.book_weight, self.settings.win_weight)
+        return Outcome(rewards[self.tables.all_rows, self.seats], terminated, truncated, replaced)
+
+    def observe(self) -> Seen:
+        """Every learner's observation and mask."""
+        self._buffers.rotate()
+        out = self._buffers[0] if self._buffers else None
+        vectors, masks = self.tables.observe(self.settings.encoding, self.tables.all_rows, self.seats, out)
+        # The caller may write into the array that it is given.
+        np.copyto(self._masks, masks)
+        return vectors, masks
+
+    def masks(self) -> NDArray[np.int8]:
+        """A copy of the masks last observed."""
+        self.require_ready()
+        return self._masks.copy()
+
+    def observe_some(self, rows: Rows) -> Seen:
+        return self.tables.observe(self.settings.encoding, rows, self.seats[rows])
+
+    def results(self, rows: Rows) -> dict[str, NDArray[Any]]:
+        """The learners' win shares and books in these finished games."""
+        rules, games = self.tables.rules, self.tables.games[rows]
+        own = np.arange(len(rows)), self.seats[rows] % rules.sides
+        return {"win_share": win_shares(rules, games)[own], "books": games["public"]["totals"][own].astype(np.int64)}
+
+    def state(self) -> NDArray[np.float32]:
+        self.require_ready()
+        return self.tables.state()
+
+    def render(self, row: int) -> Any:
+        """One game, as its learner sees it."""
+        if self.settings.render_mode is None:
+            return None
+        self.require_ready()
+        return self.settings.render(self.tables.game(row).view(int(self.seats[row])))
+
+    def show(self) -> None:
+        """In `human` mode every step shows the first game, unasked."""
+        if self.settings.render_mode == "human":
+            self.render(0)

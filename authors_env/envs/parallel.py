@@ -1,0 +1,51 @@
+"""The PettingZoo parallel form: every agent observes at each step, and the one on turn acts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pettingzoo import ParallelEnv
+
+from authors_env.envs.all_seats import AllSeats, Observation
+from authors_env.errors import MalformedMove, brief
+
+Infos = dict[str, dict[str, Any]]
+
+
+class AuthorsParallelEnv(AllSeats, ParallelEnv[str, Observation, Any]):
+    """Actions off turn are optional and ignored. Each info's `active_agent` names the mover; None after the end."""
+
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[dict[str, Observation], Infos]:
+        self._deal(seed, options)
+        return self._report()
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        if not self.agents:
+            raise self._over()
+        game, everyone = self.game, self.possible_agents
+        mover = everyone[game.turn]
+        if not isinstance(actions, Mapping) or mover not in actions:
+            raise MalformedMove(f"actions must be a dict with an entry for {mover}, who is on turn: {brief(actions)}")
+        observations, infos = self._report(mover if self._play(game, actions[mover]) else None)
+        if game.over:
+            self.agents = []
+        truncated = game.over and game.truncated
+        terminations, truncations = (
+            dict.fromkeys(everyone, game.over and not truncated),
+            dict.fromkeys(everyone, truncated),
+        )
+        return observations, self._pay(game), terminations, truncations, infos
+
+    def _report(self, replaced_for: str | None = None) -> tuple[dict[str, Observation], Infos]:
+        everyone = self.possible_agents
+        active = None if self.game.over else everyone[self.game.turn]
+        if self.render_mode == "human":
+            self.render()
+        infos = {agent: {"active_agent": active, **self._info(agent == replaced_for)} for agent in everyone}
+        return {agent: self.observe(agent) for agent in everyone}, infos
+
+
+parallel_env = AuthorsParallelEnv

@@ -1,0 +1,168 @@
+"""The native Stable-Baselines3 VecEnv. Import it through `authors_env.sb3`, which checks for the extra."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from authors_env.envs.deals import Deck, given_deck
+from authors_env.envs.learners import KEYWORDS, Learners, Outcome
+from authors_env.envs.settings import RENDER_FPS, Settings
+from authors_env.errors import AuthorsError
+from authors_env.rules import Rules
+from authors_env.tables.tables import Rows
+from authors_env.values import flag
+
+
+class OneSeatVecEnv(VecEnv):
+    """Many one-seat games, with masks for MaskablePPO and the episode statistics that `Monitor` would add."""
+
+    def __init__(
+        self,
+        game: str | Rules = "authors",
+        n_envs: int = 1,
+        seed: int | None = None,
+        *,
+        opponents: Any = "closer",
+        seat: int | None = None,
+        trust_pickle: bool = False,
+        reuse_buffers: bool = False,
+        threads: int | None = None,
+        **keywords: Any,
+    ) -> None:
+        also = (*KEYWORDS, "n_envs", "seed", "reuse_buffers", "threads")
+        self.settings = settings = Settings.read(game, keywords, on_illegal="replace", also=also)
+        self.rules, self.render_mode = settings.rules, settings.render_mode
+        # SB3 stores a step's observation only after the next step, so two buffers take turns.
+        buffers = 2 * flag("reuse_buffers", reuse_buffers)
+        self._learners = Learners(
+            settings, n_envs, opponents, seat, trust_pickle=trust_pickle, buffers=buffers, threads=threads
+        )
+        super().__init__(self._learners.count, settings.observation_space(), settings.action_space())
+        self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
+        self._actions: Any = None
+        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+        self._started = time.time()
+        if seed is not None:
+            self.seed(seed)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Seed the next reset. Returns the seeds with which single envs would play the same games."""
+        self._seeds = list(self._learners.spread(seed))
+        return self._seeds
+
+    def reset(self) -> NDArray[np.float32]:
+        if len(self._options) != self.num_envs:
+            raise AuthorsError(f"a list of options needs one for each of the {self.num_envs} envs")
+        decks: dict[Deck | None, list[int]] = defaultdict(list)
+        for row, options in enumerate(self._options):
+            decks[given_deck(self.rules, options)].append(row)
+        seeds = self._seeds
+        self._reset_seeds()
+        self._reset_options()
+        self._learners.reset(seeds, {deck: np.array(rows, np.int64) for deck, rows in decks.items()})
+        self._returns[:], self._lengths[:] = 0, 0
+        observations, self.reset_infos = self._report(np.zeros(self.num_envs, np.bool_))
+        return observations
+
+    def step_async(self, actions: Any) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        outcome = self._learners.step(self._actions)
+        self._returns += outcome.rewards
+        self._lengths += 1
+        dones = outcome.terminated | outcome.truncated
+        ended = np.flatnonzero(dones)
+        endings = self._end(ended, outcome) if len(ended) else []
+        observations, infos = self._report(outcome.replaced)
+        for row, ending in zip(ended.tolist(), endings, strict=True):
+            self.reset_infos[row] = {**infos[row], "illegal_action": False}
+            infos[row] |= ending
+        return observations, outcome.rewards, dones, infos
+
+    def _end(self, rows: Rows, outcome: Outcome) -> list[dict[str, Any]]:
+        """Deal again in these finished games. Returns what their infos say of the games that ended."""
+        learners, elapsed = self._learners, round(time.time() - self._started, 6)
+        vectors, results = learners.observe_some(rows)[0], learners.results(rows)
+        endings = [
+            {
+                "terminal_observation": vectors[index],
+                "TimeLimit.truncated": bool(outcome.truncated[row]),
+                "episode": {"r": round(float(self._returns[row]), 6), "l": int(self._lengths[row]), "t": elapsed},
+                **{name: values[index].item() for name, values in results.items()},
+            }
+            for index, row in enumerate(rows.tolist())
+        ]
+        self._returns[rows], self._lengths[rows] = 0, 0
+        learners.deal(rows)
+        return endings
+
+    def _report(self, replaced: NDArray[np.bool_]) -> tuple[NDArray[np.float32], list[dict[str, Any]]]:
+        observations, masks = self._learners.observe()
+        self._learners.show()
+        return observations, [
+            {"action_mask": mask, "seat": seat, "illegal_action": illegal, "TimeLimit.truncated": False}
+            for mask, seat, illegal in zip(masks, self._learners.seats.tolist(), replaced.tolist(), strict=True)
+        ]
+
+    def action_masks(self) -> NDArray[np.int8]:
+        """[env, action], for the observations last returned."""
+        return self._learners.masks()
+
+    def set_opponents(self, opponents: Any) -> None:
+        """Draw the other seats from this agent, or list of agents, from each env's next game on."""
+        self._learners.opponents.replace(opponents)
+
+    def state(self) -> NDArray[np.float32]:
+        """The whole truth of each game, for critics; see `state_layout`."""
+        return self._learners.state()
+
+    def get_images(self) -> Sequence[Any]:
+        if self.render_mode != "rgb_array":
+            return [None] * self.num_envs
+        return self.env_method("render")
+
+    def render(self, mode: str | None = None) -> Any:
+        if self.render_mode in ("ansi", "human") and mode in (None, self.render_mode):
+            return self._learners.render(0)
+        return super().render(mode)
+
+    def close(self) -> None:
+        self.settings.close_window()
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """The envs share their attributes."""
+        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+
+    def _require_all(self, what: str, indices: VecEnvIndices) -> None:
+        if set(self._get_indices(indices)) != set(range(self.num_envs)):
+            raise AuthorsError(f"{what} applies to all the envs of a native batch; leave out indices")
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self._require_all("set_attr", indices)
+        setattr(self, attr_name, value)
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any) -> list[Any]:
+        if method_name in ("action_masks", "state"):
+            rows = getattr(self, method_name)()
+            return list(rows if indices is None else rows[list(self._get_indices(indices))])
+        if method_name == "render":
+            return [self._learners.render(row) for row in self._get_indices(indices)]
+        if method_name == "set_opponents":
+            self._require_all(method_name, indices)
+            self.set_opponents(*args, **keywords)
+            return [None] * self.num_envs
+        raise AttributeError(f"the envs offer action_masks, state, render and set_opponents, not {method_name!r}")
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        """Only `Monitor` counts as present, so that SB3 reads the episode statistics."""
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]

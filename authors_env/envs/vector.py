@@ -1,0 +1,169 @@
+"""The native Gymnasium vector env: many one-seat games, stepped together in compiled code."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from authors_env.envs.deals import given_deck
+from authors_env.envs.learners import KEYWORDS, Flags, Learners
+from authors_env.envs.settings import RENDER_FPS, RENDER_MODES, Settings
+from authors_env.errors import AuthorsError, IllegalMove, brief
+from authors_env.rules import Rules
+from authors_env.seeds import checked_seed
+from authors_env.tables.tables import Rows
+from authors_env.values import choice, flag
+
+Infos = dict[str, Any]
+Vectors = NDArray[np.float32]
+
+
+def _autoreset_mode(mode: object) -> AutoresetMode:
+    if isinstance(mode, AutoresetMode):
+        return mode
+    return AutoresetMode(choice("autoreset_mode", mode, [known.value for known in AutoresetMode]))
+
+
+class OneSeatVectorEnv(VectorEnv[Vectors, Any, Any]):
+    """Gives what `SyncVectorEnv` gives over `OneSeatEnv`s, except that one seed is hashed into a seed for each env."""
+
+    metadata = {  # noqa: RUF012
+        "render_modes": list(RENDER_MODES),
+        "render_fps": RENDER_FPS,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        game: str | Rules = "authors",
+        num_envs: int = 1,
+        *,
+        opponents: Any = "closer",
+        seat: int | None = None,
+        trust_pickle: bool = False,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        reuse_buffers: bool = False,
+        threads: int | None = None,
+        **keywords: Any,
+    ) -> None:
+        also = (*KEYWORDS, "num_envs", "autoreset_mode", "reuse_buffers", "threads")
+        self.settings = settings = Settings.read(game, keywords, on_illegal="replace", also=also)
+        self.rules, self.render_mode = settings.rules, settings.render_mode
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
+        buffers = int(flag("reuse_buffers", reuse_buffers))
+        self._learners = Learners(
+            settings, num_envs, opponents, seat, trust_pickle=trust_pickle, buffers=buffers, threads=threads
+        )
+        self.num_envs = self._learners.count
+        self.single_observation_space = settings.observation_space()
+        self.single_action_space = settings.action_space()
+        self.single_state_space = settings.state_space()
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._over = np.zeros(self.num_envs, np.bool_)
+
+    @cached_property
+    def observation_space(self) -> spaces.Space[Any]:  # type: ignore[override]
+        """Built on first use: its bounds take more memory than the games do."""
+        return batch_space(self.single_observation_space, self.num_envs)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Vectors, Infos]:
+        """With a list of seeds, env i plays the games of a single env with seed i of the list."""
+        learners, deck = self._learners, given_deck(self.rules, options)
+        chosen = self._reset_mask((options or {}).get("reset_mask"))
+        seeds: Sequence[int | None] | None = None
+        if isinstance(seed, list | tuple | range) or (isinstance(seed, np.ndarray) and seed.ndim):
+            seeds = learners.checked_seeds(seed)
+        elif seed is not None:
+            seed = checked_seed(seed)
+            super().reset(seed=seed)
+            seeds = learners.spread(seed)
+        learners.reset(seeds, {deck: np.flatnonzero(chosen)})
+        self._over &= ~chosen
+        return self._report(np.zeros(self.num_envs, np.bool_))
+
+    def _reset_mask(self, given: Any) -> Flags:
+        mask = np.ones(self.num_envs, np.bool_) if given is None else np.asarray(given)
+        if mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
+            raise AuthorsError(f"reset_mask must be {self.num_envs} bools, one for each env, not {brief(given)}")
+        return mask
+
+    def step(self, actions: Any) -> tuple[Vectors, NDArray[np.float64], Flags, Flags, Infos]:
+        learners, was_over = self._learners, self._over
+        resting = np.flatnonzero(was_over)
+        if len(resting) and self.autoreset_mode == AutoresetMode.DISABLED:
+            raise IllegalMove(f"env {resting[0]}: the game is over; call reset(options={{'reset_mask': ...}})")
+        rewards, terminated, truncated, replaced = learners.step(actions, was_over if len(resting) else None)
+        terminated[resting] = truncated[resting] = False
+        over = terminated | truncated
+        ended = np.flatnonzero(over)
+        ending = self._scattered(learners.results(ended), ended, over) if len(ended) else {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP:
+            if len(ended):
+                ending = self._final_infos(ending, ended, over, replaced)
+                replaced[ended] = False
+                learners.deal(ended)
+        else:
+            self._over = over
+            if len(resting):
+                learners.deal(resting)
+        observations, infos = self._report(replaced)
+        return observations, rewards.astype(np.float64), terminated, truncated, infos | ending
+
+    def _scattered(self, columns: dict[str, NDArray[Any]], rows: Rows, present: Flags) -> Infos:
+        """Values for some rows, in Gymnasium's form: an array over all envs, beside `_name` that says where."""
+        infos = {}
+        for name, values in columns.items():
+            infos[name] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
+            infos[name][rows], infos[f"_{name}"] = values, present.copy()
+        return infos
+
+    def _final_infos(self, results: Infos, ended: Rows, over: Flags, replaced: Flags) -> Infos:
+        vectors, masks = self._learners.observe_some(ended)
+        final_observations = np.full(self.num_envs, None, object)
+        for row, vector in zip(ended.tolist(), vectors, strict=True):
+            final_observations[row] = vector
+        last = {"action_mask": masks, "seat": self._learners.seats[ended], "illegal_action": replaced[ended]}
+        return {
+            "final_obs": final_observations,
+            "_final_obs": over.copy(),
+            "final_info": self._scattered(last, ended, over) | results,
+            "_final_info": over.copy(),
+        }
+
+    def _report(self, replaced: Flags) -> tuple[Vectors, Infos]:
+        observations, masks = self._learners.observe()
+        self._learners.show()
+        infos = {"action_mask": masks, "seat": self._learners.seats.copy(), "illegal_action": replaced}
+        return observations, infos | {f"_{name}": np.ones(self.num_envs, np.bool_) for name in infos}
+
+    def action_masks(self) -> NDArray[np.int8]:
+        """[env, action], as in the last info."""
+        return self._learners.masks()
+
+    def set_opponents(self, opponents: Any) -> None:
+        """Draw the other seats from this agent, or list of agents, from each env's next game on."""
+        self._learners.opponents.replace(opponents)
+
+    def state(self) -> Vectors:
+        """The whole truth of each game, for critics; see `state_layout`."""
+        return self._learners.state()
+
+    def render(self) -> tuple[Any, ...] | None:
+        """A frame for each env; in `human` mode the first env is shown."""
+        if self.render_mode in (None, "human"):
+            self._learners.show()
+            return None
+        return tuple(self._learners.render(row) for row in range(self.num_envs))
+
+    def close_extras(self, **_keywords: Any) -> None:
+        # Gymnasium also closes an env when it is collected, even one whose constructor refused its keywords.
+        if hasattr(self, "settings"):
+            self.settings.close_window()
