@@ -18,13 +18,14 @@ BASELINES = ("random", "greedy", "forgetful", "counter", "closer")
 # A seat's driver: a baseline, or OUTSIDE when its moves come from Python.
 OUTSIDE, RANDOM, GREEDY, FORGETFUL, COUNTER, CLOSER = range(6)
 MEMORY = 8
+PATIENCE = 200  # asks in a hand, after which `forgetful` asks at random half the time: a short memory can go in circles
 _TIE = 1e-6  # scores closer than this are told apart at random
 
 _REACH = record(chances=("f8", 8))
 
 
 @inlined
-def _greedy_ask(spec: Record, public: Record, own: Record, noise: int) -> int:
+def _greedy_cards(spec: Record, own: Record) -> int:
     most, fullest = 0, 0
     for book in range(spec.books):
         held = count(own.hand & book_cards(spec, book))
@@ -32,7 +33,12 @@ def _greedy_ask(spec: Record, public: Record, own: Record, noise: int) -> int:
             most, fullest = held, 0
         if held == most:
             fullest |= book_cards(spec, book)
-    card = any_of(noise, fullest & wanted_cards(spec, own.hand))
+    return fullest & wanted_cards(spec, own.hand)
+
+
+@inlined
+def _greedy_ask(spec: Record, public: Record, own: Record, noise: int) -> int:
+    card = any_of(noise, _greedy_cards(spec, own))
     return ask_action(spec, own.seat, any_of(draw(noise, 0), opponents_with_cards(spec, public, own.seat)), card)
 
 
@@ -107,16 +113,19 @@ def _likeliest_ask(
 def baseline_action(spec: Record, public: Record, facts: Record, own: Record, driver: int, noise: int) -> int:
     """The move of the seat on turn. `noise` is one fresh draw, and all the randomness that the move gets."""
     insight, recent = local(INSIGHT), local(FACTS)
+    if spec.teams or driver > FORGETFUL:
+        seat_insight(spec, public, facts, own, insight)
+    if spec.teams:
+        # Claims draw on the whole history for every driver, or it would ask for its own team's cards for ever.
+        wanted = _greedy_cards(spec, own) if driver == GREEDY else wanted_cards(spec, own.hand)
+        action = team_move(spec, public, facts, own, insight, wanted)
+        if action != NO_MOVE:
+            return action
     if driver == FORGETFUL:
         recall(spec, public, recent, MEMORY)
         facts = recent
-    if spec.teams or driver >= FORGETFUL:
         seat_insight(spec, public, facts, own, insight)
-    if spec.teams:
-        action = team_move(spec, public, facts, own, insight)
-        if action != NO_MOVE:
-            return action
-    if driver == RANDOM:
+    if driver == RANDOM or (driver == FORGETFUL and public.asks >= PATIENCE and noise & 1):
         return random_action(spec, public, own, noise, False)
     if driver == GREEDY:
         return _greedy_ask(spec, public, own, noise)

@@ -1,6 +1,6 @@
 """How every scripted agent claims and passes in Literature."""
 
-from authors_env.engine.legal import opponents_with_cards, seat_action, seat_choices, wanted_cards
+from authors_env.engine.legal import opponents_with_cards, seat_action, seat_choices
 from authors_env.engine.sets import book_cards, holder_at, whole_books
 from authors_env.jit.bits import lowest
 from authors_env.jit.compile import Record, inlined, kernel
@@ -55,8 +55,8 @@ def _likeliest_claim(spec: Record, public: Record, facts: Record, own: Record, i
 
 
 @kernel
-def team_move(spec: Record, public: Record, facts: Record, own: Record, insight: Record) -> int:
-    """A naming, a pass, a sure claim, or the best guess once no ask can hit; NO_MOVE if it is time to ask."""
+def team_move(spec: Record, public: Record, facts: Record, own: Record, insight: Record, wanted: int) -> int:
+    """A naming, a pass, a sure claim, or the best guess once no ask for `wanted` can hit; else NO_MOVE."""
     choices = seat_choices(spec, public, own)
     if own.unnamed:
         return seat_action(spec, own.seat, _likeliest_holder(spec, facts, own, insight, choices))
@@ -71,6 +71,6 @@ def team_move(spec: Record, public: Record, facts: Record, own: Record, insight:
             ours |= insight.holds[seat]
     if whole_books(spec, ours):
         return int(spec.num_asks + spec.book_of[lowest(whole_books(spec, ours))])
-    if theirs & wanted_cards(spec, own.hand):
+    if theirs & wanted:
         return NO_MOVE
     return int(spec.num_asks + _likeliest_claim(spec, public, facts, own, insight))
