@@ -8,7 +8,7 @@ import sys
 import traceback
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from authors_env.errors import AuthorsError, unknown
 from authors_env.files import user_path
@@ -37,7 +37,7 @@ def _run_file(path: Path) -> ModuleType:
     name = f"authors_user_{hashlib.blake2b(os.fsencode(path) + source, digest_size=8).hexdigest()}"
     if name not in sys.modules:
         module = ModuleType(name)
-        module.__file__ = str(path)
+        vars(module).update(__file__=str(path), __sha256__=hashlib.sha256(source).hexdigest())
         _reachable(str(path.parent))
         sys.modules[name] = module
         try:
@@ -65,10 +65,16 @@ def import_object(source: str, name: str) -> Any:
     return found
 
 
-def origin(target: Any) -> tuple[str, str] | None:
-    """The file and name that give `target` again in another process, if it came from `file.py:name`."""
+class SourceFile(NamedTuple):
+    path: str
+    sha256: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Unpickling runs the file again, since another process has no module of that name to import."""
+        return _run_file, (Path(self.path),)
+
+
+def origin(target: Any) -> SourceFile | None:
+    """The file that defines `target` or its class, if it was named as `file.py:name`."""
     module = sys.modules.get(getattr(target, "__module__", None) or "")
-    name = getattr(target, "__qualname__", "")
-    if module and module.__name__.startswith("authors_user_") and getattr(module, name, None) is target:
-        return str(module.__file__), name
-    return None
+    return SourceFile(str(module.__file__), module.__sha256__) if module and hasattr(module, "__sha256__") else None

@@ -42,11 +42,11 @@ def _is_checkpoint(target: object) -> bool:
     return type(target).__module__ == "authors_env.neural.checkpoint"
 
 
-def _file(target: object) -> Path | None:
+def _file(target: Any) -> Path | None:
     """The file that `target` names; for a run's folder, its final checkpoint."""
-    if isinstance(target, str) and not _is_named(target) and not _IMPORT.fullmatch(target):
-        if os.path.exists(user_path(target)) or re.search(r"[/\\.]", target):
-            target = user_path(target)
+    may_be_path = isinstance(target, str) and not _is_named(target) and not _IMPORT.fullmatch(target)
+    if may_be_path and (os.path.exists(user_path(target)) or re.search(r"[/\\.]", target)):
+        target = user_path(target)
     if not isinstance(target, Path):
         return None
     if os.path.isdir(target):

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from authors_env.agents.base import Agent
-from authors_env.agents.importing import described, import_object, origin
+from authors_env.agents.importing import described, origin
 from authors_env.errors import AuthorsError, IllegalMove, MalformedMove, brief
 from authors_env.moves import Move, checked_action, move_text, parse_move
 from authors_env.observation.layout import Encoding
@@ -92,16 +92,6 @@ def checked_actions(agent: Agent, answer: Any, rows: Rows) -> Rows:
     return given.astype(np.int64)
 
 
-class _Imported:
-    """Pickles as the way to import an object from its file, since another process has no such module."""
-
-    def __init__(self, place: tuple[str, str]) -> None:
-        self.place = place
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return import_object, self.place
-
-
 class _UserAgent(Agent):
     def __init__(self, name: str, rules: Rules, target: Any) -> None:
         super().__init__(name, rules)
@@ -109,8 +99,7 @@ class _UserAgent(Agent):
 
     def __getstate__(self) -> dict[str, Any]:
         # The import comes first, so that instances of the file's classes can be unpickled after it.
-        place = origin(self.target) or origin(type(self.target))
-        return {"_import": place and _Imported(place), **vars(self)}
+        return {"_import": origin(self.target), **vars(self)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({key: value for key, value in state.items() if key != "_import"})

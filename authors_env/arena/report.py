@@ -1,0 +1,107 @@
+"""A report's folder: one self-contained page, the figures as JSON, and a CSV row for each game."""
+
+import csv
+import io
+import json
+import os
+import secrets
+from importlib import resources
+from pathlib import Path
+from types import TracebackType
+from typing import Any
+
+import numpy as np
+
+from authors_env.arena.charts import laid_out
+from authors_env.arena.matches import WHOLE_WIN, Round, Schedule
+from authors_env.arena.outcome import Outcome
+from authors_env.errors import AuthorsError
+from authors_env.files import PathLike, user_path, write_atomically
+
+PAGE, FIGURES, GAMES = "report.html", "results.json", "games.csv"
+_COLUMNS = ("deal", "seat", "agent", "against", "partner", "win_share", "books", "truncated", "actions")
+
+
+def as_cell(name: str) -> str:
+    """A name that a spreadsheet would take for a formula, a number or a date gets a leading apostrophe."""
+    return name if name[:1].isalpha() or name.startswith(("/", "./", "../", "~", "_")) else f"'{name}"
+
+
+def page(outcome: Outcome) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    template = environment.from_string(resources.files(__package__).joinpath(PAGE).read_text(encoding="utf-8"))
+    return template.render(
+        outcome=outcome, tables=outcome.tables(full=True), charts=[laid_out(plot) for plot in outcome.plots()]
+    )
+
+
+class Report:
+    """Games stream into a draft, which becomes the CSV only once the run has figures to go with it."""
+
+    def __init__(self, folder: PathLike, schedule: Schedule, *, overwrite: bool) -> None:
+        self.folder, self._schedule, self._overwrite = user_path(folder), schedule, overwrite
+        for path in (self.folder / name for name in (PAGE, FIGURES, GAMES)):
+            if os.path.isdir(path) or (os.path.lexists(path) and not overwrite):
+                raise AuthorsError(f"{path} already exists; choose another folder, or pass --overwrite")
+        self._draft = self.folder / f".{secrets.token_hex(6)}.partial"
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self._file = self._draft.open("xb", buffering=0)
+        except OSError as error:
+            raise self._unwritable(error) from None
+        self._round_start = 0, 0  # the last round's first deal, and its place in the file
+
+    def _unwritable(self, error: OSError) -> AuthorsError:
+        return AuthorsError(f"cannot write a report in {self.folder}: {error.strerror}")
+
+    def __enter__(self) -> "Report":
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._file.close()
+        self._draft.unlink(missing_ok=True)
+
+    def _rows(self, played: Round) -> Any:
+        schedule, sides = self._schedule, self._schedule.rules.sides
+        if not played.deals.start:
+            yield [*_COLUMNS, *(f"books_{side}" for side in range(sides))]
+        names = np.array([as_cell(agent.name) for agent in schedule.agents], object)[np.array(schedule.matches)]
+        if not schedule.partnered:
+            names[:, 2] = ""
+        # By deal first, so that the file does not depend on the size of a round.
+        deal, match, seat = np.indices((len(played.deals), len(names), schedule.seatings)).reshape(3, -1)
+        game = match, deal, seat
+        columns = (
+            *(played.deals.start + deal, seat, *names[match].T, played.shares[game] / WHOLE_WIN),
+            *(played.books[*game, seat % sides], played.truncated[game].astype(int), played.actions[game]),
+            *played.books[game].T,
+        )
+        yield from zip(*(column.tolist() for column in columns), strict=True)
+
+    def add_games(self, played: Round) -> None:
+        text = io.StringIO()
+        csv.writer(text).writerows(self._rows(played))
+        self._round_start = played.deals.start, self._file.tell()
+        # Without a byte-order mark, Excel misreads accents.
+        data = memoryview(text.getvalue().encode("utf-8" if played.deals.start else "utf-8-sig"))
+        try:
+            while data:
+                data = data[self._file.write(data) :]
+        except OSError as error:
+            raise self._unwritable(error) from None
+
+    def finish(self, outcome: Outcome) -> Path:
+        """Write the three files, and return the page's path."""
+        figures = json.dumps(outcome.to_dict(full=True), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+        html = page(outcome)
+        write_atomically(self.folder / FIGURES, figures, overwrite=self._overwrite)
+        try:
+            if self._round_start[0] == outcome.deals:  # Ctrl-C came before this round was counted
+                self._file.truncate(self._round_start[1])
+            self._file.close()
+            self._draft.replace(self.folder / GAMES)
+        except OSError as error:
+            raise self._unwritable(error) from None
+        return write_atomically(self.folder / PAGE, html, overwrite=self._overwrite)

@@ -1,0 +1,40 @@
+"""Confidence intervals over deals. The games of one deal share their cards, so the deal is the unit."""
+
+import math
+
+from scipy import special
+
+Interval = tuple[float, float]
+TAIL = 0.025
+_Z = float(special.ndtri(1 - TAIL))
+# Deals that all agree do not prove that none would differ. The spread is never taken to be less than this many
+# deals at the extremes would give, which makes an interval about as wide as the rule of three asks.
+_UNSEEN_DEALS = 3.0
+
+
+def critical_t(samples: int) -> float:
+    return float(special.stdtrit(samples - 1, 1 - TAIL)) if samples > 1 else math.inf
+
+
+def share_interval(mean: float, squared_deviations: float, deals: int) -> Interval:
+    """The 95% interval for the mean of shares between 0 and 1, one for each deal.
+
+    This is Korn and Graubard's for clustered samples: Clopper–Pearson, at the number of independent trials
+    that would give the variance seen. That is never fewer than the deals, since a share lies in [0, 1].
+    """
+    trials = float(deals)
+    if 0 < mean < 1 and deals > 1:
+        spread = max(squared_deviations / (mean * (1 - mean)), _UNSEEN_DEALS)
+        trials = max(trials, deals * (deals - 1) / spread * (_Z / critical_t(deals)) ** 2)
+    wins, losses = mean * trials, (1 - mean) * trials
+    low = special.betaincinv(wins, losses + 1, TAIL) if wins else 0.0
+    high = special.betaincinv(wins + 1, losses, 1 - TAIL) if losses else 1.0
+    return float(low), float(high)
+
+
+def difference_interval(mean: float, squared_deviations: float, deals: int) -> Interval:
+    """The 95% paired t interval for the mean of differences between two shares."""
+    if deals < 2:
+        return -1.0, 1.0
+    margin = critical_t(deals) * math.sqrt(max(squared_deviations, _UNSEEN_DEALS) / (deals * (deals - 1)))
+    return max(mean - margin, -1.0), min(mean + margin, 1.0)
