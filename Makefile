@@ -3,11 +3,14 @@ BIN := .venv/bin
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 BASELINES := random greedy forgetful counter closer
 
-.PHONY: demo test test-slow lint install
+.PHONY: leaderboard demo test test-slow lint install
 
 demo: .venv/.train
 	$(BIN)/authors train configs/quick.toml --out $(RUN)
 	$(BIN)/authors eval $(RUN)/final.safetensors $(addprefix --against ,$(BASELINES))
+
+leaderboard: .venv/.train
+	$(BIN)/python -m authors_env.arena.leaderboard docs/leaderboard.md
 
 test: lint
 	$(BIN)/pytest -n 2

@@ -11,7 +11,7 @@ from authors_env.agents.base import Agent
 from authors_env.agents.baselines import BASELINES
 from authors_env.agents.importing import import_object
 from authors_env.agents.scripted import Baseline
-from authors_env.agents.specs import CHECKPOINT, FINAL, PICKLE, Spec, printable, read_spec
+from authors_env.agents.specs import AGENTS, CHECKPOINT, FINAL, PICKLE, Spec, printable, read_spec
 from authors_env.agents.user import BatchAgent, ViewAgent, built
 from authors_env.errors import AuthorsError, brief
 from authors_env.files import user_path
@@ -20,16 +20,6 @@ from authors_env.rules import Rules
 from authors_env.seeds import checked_seed
 from authors_env.values import choice, flag
 
-AGENTS = {
-    "random": "asks at random",
-    "greedy": "asks within the book of which it holds most; no memory",
-    "forgetful": "as counter, from the last 8 events only",
-    "counter": "makes the ask most likely to hit",
-    "closer": "as counter, but weighs finishing the book and what the ask gives away",
-    "search": "closer, improved by playing out sampled deals; option: samples",
-    "planner": "a strong bot of another build, which no shipped network has trained against",
-    "champion": "the shipped checkpoint for the rules; option: sample",
-}
 _ENCODING = ("observation", "history_length", "version")
 _IMPORT = re.compile(r"(.+\.py|[\w.]+):([\w.]+)", re.IGNORECASE | re.DOTALL)
 

@@ -9,11 +9,22 @@ from typing import Any
 from authors_env.errors import AuthorsError, brief
 from authors_env.files import user_path
 
+AGENTS = {
+    "random": "asks at random",
+    "greedy": "asks within the book of which it holds most; no memory",
+    "forgetful": "as counter, from the last 8 events only",
+    "counter": "makes the ask most likely to hit",
+    "closer": "as counter, but weighs finishing the book and what the ask gives away",
+    "search": "closer, improved by playing out sampled deals; option: samples",
+    "planner": "a strong bot of another build, which no shipped network has trained against",
+    "champion": "the shipped checkpoint for the rules; option: sample",
+}
 MAX_SPEC_LENGTH = 5000
 CHECKPOINT, PICKLE = ".safetensors", ".zip"
 FINAL = f"final{CHECKPOINT}"
+_MODULE = re.compile(r"[\w.]+:[\w.]+")
 # A path may hold commas, so it is known by how it ends.
-_FILE = re.compile(r"(.*(?:\.safetensors|\.zip|\.py:[\w.]+))\s*(?:,(.*))?", re.IGNORECASE | re.DOTALL)
+_FILE = re.compile(r"(.*?(?:\.safetensors|\.zip|\.py:[\w.]+))\s*(?:,(.*))?", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -33,11 +44,15 @@ def printable(text: str) -> str:
 def _split(text: str) -> tuple[str, str]:
     if os.path.exists(user_path(text)):
         return text, ""
+    head, _, tail = (part.strip() for part in text.partition(","))
+    if head.lower() in AGENTS or _MODULE.fullmatch(head):
+        return head, tail
     if found := _FILE.fullmatch(text):
         return found[1], found[2] or ""
-    commas = [place for place, letter in enumerate(text) if letter == ","]
-    place = next((at for at in reversed(commas) if os.path.isdir(user_path(text[:at]))), min(commas, default=len(text)))
-    return text[:place].strip(), text[place + 1 :]
+    for place in reversed(range(1, len(text))):
+        if text[place] == "," and os.path.isdir(user_path(text[:place])):
+            return text[:place], text[place + 1 :]
+    return head, tail
 
 
 def _options(text: str, label: str) -> dict[str, Any]:

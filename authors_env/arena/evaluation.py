@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from authors_env.agents.names import make_agent, own_rules
-from authors_env.arena.exhibits import Plot, Table, habits_table, in_points, percent, percent_span
+from authors_env.arena.defaults import EVALUATION_GAMES
+from authors_env.arena.exhibits import Plot, Table, habits_table, in_points, results_table, seat_table
 from authors_env.arena.matches import Match, Schedule, agent_seed
 from authors_env.arena.outcome import Outcome, plain
 from authors_env.arena.results import Result
@@ -16,9 +17,9 @@ from authors_env.errors import AuthorsError
 from authors_env.files import PathLike
 from authors_env.rules import OPTIONS, Rules
 from authors_env.seeds import checked_seed
-from authors_env.values import flag
+from authors_env.values import choice, flag
 
-GAMES = 2000
+_AGENT_OPTIONS = ("name", "observation", "history_length", "version", "samples")
 
 
 class Evaluation(Outcome):
@@ -77,21 +78,11 @@ class Evaluation(Outcome):
                 for result in self
                 for role, habits in (result.habits or {}).items()
             ]
-            tables += [habits_table(["match", "role"], played, claims=self.rules.teams), self._by_seat()]
-        return tables
-
-    def _by_seat(self) -> Table:
-        place = "team" if self.rules.teams and not self[0].partner else "seat"
-        rows = [
-            [result.agent, result.against]
-            + [
-                f"{books:.2f} ({percent(share)})"
-                for books, share in zip(result.books_by_seat, result.win_share_by_seat, strict=True)
+            tables += [
+                habits_table(["match", "role"], played, claims=self.rules.teams),
+                seat_table(self.results, self.rules),
             ]
-            for result in self
-        ]
-        header = ["agent", "against", *(f"{place} {seat}" for seat in range(len(rows[0]) - 2))]
-        return Table(f"Books (and win share) by {place}", header, rows, 2)
+        return tables
 
     def plots(self) -> list[Plot]:
         shares = [in_points(f"{one.agent} v {one.against}", one.win_share, one.interval) for one in self]
@@ -103,20 +94,7 @@ class Evaluation(Outcome):
         return [*plots, Plot("Paired difference", "points of win share", gaps, ("equal", 0))] if gaps else plots
 
 
-def results_table(results: list[Result]) -> Table:
-    rows = [
-        [
-            *(one.agent, one.against, f"{one.games:,}", percent(one.win_share), percent_span(one.interval)),
-            *(percent(one.parity), f"{one.books:.2f}", f"{one.truncated:,}"),
-        ]
-        for one in results
-    ]
-    header = ["agent", "against", "games", "win share", "95% interval", "parity", "books", "cut off"]
-    note = "Each deal is played with the agent in every seat. Games that are cut off are scored as they stand."
-    return Table("Results", header, rows, 2, note)
-
-
-def listed(agents: Any) -> list[Any]:
+def _listed(agents: Any) -> list[Any]:
     return [] if agents is None else list(agents) if isinstance(agents, list | tuple) else [agents]
 
 
@@ -124,7 +102,7 @@ def evaluate(
     agent: Any,
     against: Any = "closer",
     game: str | Rules | None = None,
-    games: int = GAMES,
+    games: int = EVALUATION_GAMES,
     seed: int | None = 0,
     *,
     compare: Any = None,
@@ -142,20 +120,25 @@ def evaluate(
     """Play `agent` at a table of each of `against`, on deals that are replayed with it in every seat.
 
     Agents are anything that `make_agent` takes. Each of `compare` plays the same games, for a paired difference.
-    `options` are those of `Rules`; any others go to `agent`. Without `game`, a checkpoint brings its own rules.
+    `options` are those of `Rules`, and `agent`'s own `name`, `observation`, `history_length`, `version` or `samples`.
+    Without `game`, a checkpoint brings its own rules.
     `games`, for each opponent, is rounded up to whole deals. Ctrl-C returns the deals finished, as `interrupted`.
     """
     games, seed, batch_size = checked_games(games), checked_seed(seed), checked_batch_size(batch_size)
-    candidates, opponents, partners = [agent, *listed(compare)], listed(against), [] if partner is None else [partner]
+    candidates, opponents, partners = [agent, *_listed(compare)], _listed(against), [] if partner is None else [partner]
     if not opponents:
         raise AuthorsError("against names no opponent")
+    given = {choice("option", key, (*OPTIONS, *_AGENT_OPTIONS)): value for key, value in options.items()}
+    if len(given) < len(options):
+        raise AuthorsError("an option is given twice")
+    own = {key: given.pop(key) for key in _AGENT_OPTIONS if key in given}
     specs = [*candidates, *opponents, *partners]
-    rules = Rules.of(game or own_rules(specs) or "authors", **{k: options.pop(k) for k in OPTIONS if k in options})
+    rules = Rules.of(game or own_rules(specs) or "authors", **given)
     if partners and not rules.teams:
         raise AuthorsError(f"a partner needs a game with teams, like literature; {rules.game} has none")
     shared = {"sample": sample, "trust_pickle": trust_pickle}
     agents = tuple(
-        make_agent(spec, rules, agent_seed(seed, index), **shared, **({} if index else options))
+        make_agent(spec, rules, agent_seed(seed, index), **shared, **({} if index else own))
         for index, spec in enumerate(specs)
     )
     matches = tuple(

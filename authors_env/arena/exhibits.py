@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from authors_env.arena.results import Habits
+from authors_env.arena.results import Habits, Result
 from authors_env.arena.statistics import Interval
+from authors_env.rules import Rules
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,29 @@ def percent_span(interval: Interval) -> str:
 
 def in_points(label: str, share: float, interval: Interval) -> Estimate:
     return Estimate(label, 100 * share, (100 * interval[0], 100 * interval[1]))
+
+
+def results_table(results: Sequence[Result], title: str = "Results") -> Table:
+    rows = [
+        [
+            *(one.agent, one.against, f"{one.games:,}", percent(one.win_share), percent_span(one.interval)),
+            *(percent(one.parity), f"{one.books:.2f}", f"{one.truncated:,}"),
+        ]
+        for one in results
+    ]
+    header = ["agent", "against", "games", "win share", "95% interval", "parity", "books", "cut off"]
+    note = "Each deal is played with the agent in every seat. Games that are cut off are scored as they stand."
+    return Table(title, header, rows, 2, note)
+
+
+def seat_table(results: Sequence[Result], rules: Rules) -> Table:
+    place = "team" if rules.teams and not results[0].partner else "seat"
+    rows = []
+    for one in results:
+        figures = zip(one.books_by_seat, one.win_share_by_seat, strict=True)
+        rows.append([one.agent, one.against, *(f"{books:.2f} ({percent(share)})" for books, share in figures)])
+    header = ["agent", "against", *(f"{place} {seat}" for seat in range(len(rows[0]) - 2))]
+    return Table(f"Books (and win share) by {place}", header, rows, 2)
 
 
 def habits_table(header: Sequence[str], rows: Iterable[tuple[Sequence[str], Habits]], *, claims: bool) -> Table:

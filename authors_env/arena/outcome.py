@@ -31,7 +31,7 @@ def _identity(agent: Agent) -> dict[str, Any]:
 
 
 def _versions() -> dict[str, str]:
-    used = [name for name in ("numpy", "numba", "scipy", "torch") if name in sys.modules]
+    used: list[str] = [name for name in ("numpy", "numba", "scipy", "torch") if name in sys.modules]
     libraries = {name: str(sys.modules[name].__version__) for name in used}
     return {"authors-env": __version__, "python": platform.python_version(), **libraries}
 
@@ -64,7 +64,7 @@ class Outcome(ABC):
         self.notes: list[str] = []
         if self.interrupted:
             self.notes.append(f"Interrupted after {board.deals:,} of {schedule.deals:,} deals.")
-        self._batch_size = schedule.batch_size
+        self.batch_size = schedule.batch_size
 
     @property
     def heading(self) -> str:
@@ -97,7 +97,7 @@ class Outcome(ABC):
             found["interrupted"] = self.interrupted
         if not full:
             return found
-        about = {"batch_size": self._batch_size, "agents": self.agents, "versions": self.versions}
+        about = {"batch_size": self.batch_size, "agents": self.agents, "versions": self.versions}
         return {"format": f"authors-{self.kind}", "version": FORMAT_VERSION, **found, **about}
 
     def __str__(self) -> str:

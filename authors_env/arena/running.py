@@ -40,7 +40,7 @@ def run(
     with nullcontext() if folder is None else Report(folder, schedule, overwrite=overwrite) as report:
         try:
             with tqdm(total=total, unit=" games", disable=hidden, delay=1, leave=False, smoothing=0) as bar:
-                for played in Arena(schedule, bar.update, report and report.folder).rounds():
+                for played in Arena(schedule, bar.update, report.folder if report else None).rounds():
                     if report:
                         report.add_games(played)
                     board = board.plus(played)

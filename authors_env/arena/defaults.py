@@ -1,0 +1,5 @@
+"""Defaults that the command line shows in its help, kept apart so that `--help` imports nothing slow."""
+
+EVALUATION_GAMES = 2000
+TOURNAMENT_GAMES = 400
+PER_RUN = 8
