@@ -64,7 +64,9 @@ class Game(Position):
         """An independent game in the same position."""
         twin, log = Game.__new__(Game), EventLog(self.rules)
         log.words = self._log.words.copy()
-        twin.__setstate__({**vars(self), "_records": self._records.copy(), "_log": log, "_dealt": self._dealt.copy()})
+        # Copied field by field, the padding would be left as stale memory, and views would carry it.
+        records = self._records.view(np.uint8).copy().view(GAME)
+        twin.__setstate__({**vars(self), "_records": records, "_log": log, "_dealt": self._dealt.copy()})
         return twin
 
     __copy__ = copy

@@ -123,3 +123,9 @@ def test_a_view_shares_no_memory_with_the_game_and_stays_as_it_was():
     assert not secret["deck"].any()
     assert secret["deal_key"] == 0
     assert np.flatnonzero(secret["hands"]).tolist() == [1]
+
+
+def test_a_view_of_a_copy_carries_no_stale_memory():
+    game = Game("authors", seed=1)
+    np.full(game.view(0).redacted.nbytes, 255, np.uint8)  # freed at once, for the copy to reuse
+    assert game.copy().view(0).redacted.tobytes() == game.view(0).redacted.tobytes()
