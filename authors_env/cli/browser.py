@@ -1,0 +1,18 @@
+"""The flags of the two commands that open a page."""
+
+import argparse
+
+from authors_env.errors import require
+from authors_env.values import whole
+
+
+def add_browser_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", metavar="P", help="the port on 127.0.0.1; 0 finds a free one (default: 8452)")
+    parser.add_argument("--no-browser", action="store_true", help="print the address without opening it")
+    parser.add_argument("--trust-pickle", action="store_true", help="allow .zip agents, which can run any code")
+
+
+def checked_port(arguments: argparse.Namespace, without_browser: str) -> int | None:
+    """The port asked for, once it is sure that a page can be served. `without_browser` is the flag that needs none."""
+    require("flask", "play", f"the browser table (unlike {without_browser})")
+    return None if arguments.port is None else whole("--port", arguments.port, 0, 65535)

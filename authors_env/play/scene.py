@@ -1,0 +1,50 @@
+"""What a page is told about the table. It is made from a view, so it cannot hold a hidden card."""
+
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any
+
+from authors_env.play.advice import card_percents, hit_percents
+from authors_env.play.choices import choices_of
+from authors_env.render.recap import book_owners
+from authors_env.view import View
+
+LOG_LENGTH = 600
+
+
+def scene_of(view: View, names: Sequence[str], *, playing: bool) -> dict[str, Any]:
+    """`playing` says that a person sits in the view's seat, as opposed to watching a replay from it."""
+    rules, deck, history = view.rules, view.rules.deck, view.history
+    known, choices = view.knowledge(), choices_of(view)
+    return {
+        "rules": rules.to_dict(resolved=True),
+        "teams": rules.teams,
+        "has_stock": rules.stock_size > 0,
+        "sides": [rules.side(seat) for seat in range(rules.players)],
+        "deck": [{"name": name, "cards": deck.book_cards(book)} for book, name in enumerate(deck.books)],
+        "askable": rules.askable,
+        "names": list(names),
+        "seat": view.seat,
+        "human": view.seat if playing else None,
+        "turn": view.turn,
+        "over": view.over,
+        "truncated": view.truncated,
+        "winners": view.winners,
+        "contenders": view.contenders,
+        "hand_number": view.hand_number,
+        "hand": view.hand,
+        "hand_sizes": view.hand_sizes,
+        "stock": view.stock_size,
+        "books": view.books,
+        "hand_books": view.hand_books,
+        "owners": book_owners(view),
+        "events": [{"kind": type(event).__name__.lower(), **vars(event)} for event in history[-LOG_LENGTH:]],
+        "events_before": max(0, len(history) - LOG_LENGTH),
+        "holds": [list(compress(deck.cards, row)) for row in known.holds],
+        "holds_some": [list(compress(deck.books, row)) for row in known.holds_some],
+        "belief": card_percents(view).tolist(),
+        "hit_chances": hit_percents(view).tolist(),
+        "asks": {"targets": choices.targets, "wanted": choices.wanted},
+        "claims": {"books": choices.books, "holders": choices.holders},
+        "passes": choices.receivers,
+    }

@@ -1,0 +1,42 @@
+// Cards, ranks and books as elements. A suit is always a shape, and a word for screen readers.
+
+import { make, unseen } from "./dom.js";
+
+const SVG = "http://www.w3.org/2000/svg";
+const SUITS = { C: "clubs", D: "diamonds", H: "hearts", S: "spades" };
+const RANKS = { T: "10", J: "jack", Q: "queen", K: "king", A: "ace" };
+
+export const rankText = (card) => card[0].replace("T", "10");
+export const suitOf = (name) => (name.length > 1 ? name.at(-1) : null);
+export const colourOf = (name) => (["D", "H"].includes(suitOf(name)) ? "red" : "black");
+
+// The words for a card ("JC"), a rank ("J") or a half-suit ("low-C").
+export function spoken(name) {
+  if (name.includes("-")) return `${name.split("-")[0]} ${SUITS[suitOf(name)]}`;
+  const rank = RANKS[name[0]] ?? name[0];
+  return suitOf(name) ? `${rank} of ${SUITS[suitOf(name)]}` : `${rank}s`;
+}
+
+export function suitMark(suit, role = "mark") {
+  const [mark, use] = ["svg", "use"].map((tag) => document.createElementNS(SVG, tag));
+  use.setAttribute("href", `#${suit}`);
+  mark.setAttribute("class", `suit ${role}`);
+  mark.setAttribute("aria-hidden", "true");
+  mark.append(use);
+  return mark;
+}
+
+// The short form of any such name: its rank or half, then its suit.
+export function index(name) {
+  const text = name.includes("-") ? { low: "Low", high: "High" }[name.split("-")[0]] : rankText(name);
+  return [make("b", { "aria-hidden": "true" }, text), suitOf(name) && suitMark(suitOf(name)), unseen(spoken(name))];
+}
+
+export const inline = (name) => make("span.inline", { class: colourOf(name) }, index(name));
+
+export const miniCard = (card) => make("span.mini", { class: colourOf(card), "data-card": card }, index(card));
+
+export function fullCard(card) {
+  const corner = make("span.corner", {}, index(card));
+  return make("span.card", { class: colourOf(card), "data-card": card }, corner, suitMark(suitOf(card), "pip"));
+}

@@ -1,0 +1,53 @@
+// The seat-by-card heat map of what one seat believes, with the truth on top in a replay.
+
+import { colourOf, index, spoken } from "./cards.js";
+import { byId, changed, fill, make, unseen } from "./dom.js";
+import { who } from "./words.js";
+
+function cell(percent, classes, title) {
+  const text = { 0: "", 100: "✓" }[percent] ?? percent;
+  return make("td", { class: [classes, percent >= 60 && "bright"], "--chance": percent / 100, title }, text);
+}
+
+function row(scene, place, books, truth) {
+  const cards = scene.deck.flatMap((book) => book.cards);
+  const cells = books.flatMap((book) => {
+    const some = scene.holds_some[place].includes(book.name);
+    const unplaced = some && !book.cards.some((card) => scene.holds[place].includes(card));
+    return book.cards.map((card, at) => {
+      const percent = scene.belief[place][cards.indexOf(card)];
+      const really = truth?.[place].includes(card);
+      const classes = [at === 0 && "first", unplaced && percent > 0 && "some", really && "true"];
+      const drawn = cell(percent, classes, `${spoken(card)}: ${percent}%`);
+      if (really) drawn.append(unseen(", held"));
+      return drawn;
+    });
+  });
+  return make("tr", {}, make("th", { scope: "row" }, place < scene.rules.players ? who(scene, place) : "Stock"), cells);
+}
+
+function drawLegend(truth) {
+  const entry = (classes, chance, text, meaning) =>
+    make("span", {}, make("i.swatch", { class: classes, "--chance": chance }, text), meaning);
+  fill(
+    "legend",
+    entry("bright", 1, "✓", "has it"),
+    entry(null, 0.35, "35", "chance in %"),
+    entry(null, 0, "", "cannot have it"),
+    entry("some", 0.35, "", "has at least one of these"),
+    truth && entry("true", 0.35, "", "really has it"),
+  );
+}
+
+// `truth` lists the cards of each seat and of the stock.
+export function drawGrid(scene, title, truth = null) {
+  const books = scene.deck.filter(({ name }) => !(name in scene.owners));
+  byId("grid-panel").hidden = scene.over;
+  if (!changed("grid", scene.belief, scene.holds_some, title, truth)) return;
+  const heading = (card, at) => make("th", { scope: "col", class: [colourOf(card), at === 0 && "first"] }, index(card));
+  const head = make("tr", {}, make("th", {}, unseen("Holder")), books.map((book) => book.cards.map(heading)));
+  const rows = Array.from({ length: scene.rules.players + scene.has_stock }, (_, place) => row(scene, place, books, truth));
+  fill("grid-title", title);
+  fill("grid", make("table", {}, make("thead", {}, head), make("tbody", {}, rows)));
+  drawLegend(truth);
+}
