@@ -19,6 +19,9 @@ BASELINES = ("random", "greedy", "forgetful", "counter", "closer")
 OUTSIDE, RANDOM, GREEDY, FORGETFUL, COUNTER, CLOSER = range(6)
 MEMORY = 8
 PATIENCE = 200  # asks in a hand, after which `forgetful` asks at random half the time: a short memory can go in circles
+# What `closer` adds to the chance of a hit: for finishing the book this turn, for its share of the book,
+# and for a book that it is already known to hold, where asking gives nothing away.
+_COMPLETING, _HOLDING, _ALREADY_SHOWN = 4.0, 3.0, 2.0
 _TIE = 1e-6  # scores closer than this are told apart at random
 
 _REACH = record(chances=("f8", 8))
@@ -92,10 +95,8 @@ def _likeliest_ask(
                 if spec.ask_rank or book * spec.book_size + member != card:
                     rest *= reach.chances[member]
             held = count(own.hand & book_cards(spec, book)) / spec.book_size
-            gain += spec.tune[0] * rest + spec.tune[2] * held
-            bonus = (
-                (spec.tune[1] if shown & book_cards(spec, book) else 0.0) + spec.tune[3] * held + spec.tune[4] * rest
-            )
+            gain += _COMPLETING * rest
+            bonus = _HOLDING * held + (_ALREADY_SHOWN if shown & book_cards(spec, book) else 0.0)
         remaining = targets
         while remaining:
             target = lowest(remaining)

@@ -44,7 +44,6 @@ SPEC = record(
     book_of=("i1", MAX_CARDS),
     side_of=("i1", MAX_SEATS),
     team_of=("i2", MAX_SEATS),  # the seats on each seat's side, as bits
-    tune=("f8", 8),
 )
 
 PUBLIC = record(

@@ -15,7 +15,8 @@ from authors_env.jit.compile import Array, kernel
 
 LANES = 16
 _BYTES = ir.VectorType(ir.IntType(8), LANES)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_FLOAT = ir.FloatType()
+_FLOATS = ir.VectorType(_FLOAT, LANES)
 _WORD = ir.IntType(32)
 _WORDS = ir.VectorType(_WORD, LANES)
 
@@ -137,9 +138,12 @@ def strided_bits(_context: Any, _bits: Any, _stride: Any) -> Any:
     return types.int64(types.int64, types.int64), generate
 
 
+def _pointer(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [start])
+
+
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), _FLOATS.as_pointer())
+    return builder.bitcast(_pointer(context, builder, signature.args[0], *args[:2]), _FLOATS.as_pointer())
 
 
 @intrinsic
@@ -179,10 +183,27 @@ def from_bytes(_context: Any, array: Any, _start: Any) -> Any:
 
 
 @intrinsic
-def from_fields(_context: Any, _packed: Any) -> Any:
-    """The eight bytes of an integer, lowest first, then zeros."""
+def from_fields(_context: Any, _low: Any, _high: Any) -> Any:
+    """The sixteen bytes of two integers, lowest first."""
 
     def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.uitofp(builder.bitcast(builder.zext(args[0], ir.IntType(8 * LANES)), _BYTES), _FLOATS)
+        pair = ir.VectorType(args[0].type, 2)(None)
+        for index, half in enumerate(args):
+            pair = builder.insert_element(pair, half, _WORD(index))
+        return builder.uitofp(builder.bitcast(pair, _BYTES), _FLOATS)
 
-    return _LANES(types.int64), generate
+    return _LANES(types.int64, types.int64), generate
+
+
+@intrinsic
+def store_transposed(_context: Any, target: Any, _start: Any, source: Any, _source_start: Any) -> Any:
+    """Read four vectors, one for each suit, and write the 52 values of their first 13 lanes rank by rank."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        rows = builder.bitcast(_pointer(context, builder, source, *args[2:]), ir.VectorType(_FLOAT, 64).as_pointer())
+        values = builder.load(rows, align=4)
+        order = ir.VectorType(_WORD, 52)([card % 4 * LANES + card // 4 for card in range(52)])
+        cards = builder.shuffle_vector(values, values, order)
+        builder.store(cards, builder.bitcast(_address(context, builder, signature, args), cards.type.as_pointer()), 4)
+
+    return types.void(target, types.int64, source, types.int64), generate

@@ -1,26 +1,43 @@
-"""The probability that each place holds each card, if all deals that fit the facts are equally likely.
+"""The probability that each place holds each card.
 
+Every deal that fits the facts counts, weighted down where a seat would hold a book in which it has never asked.
 Belief propagation handles the two facts about a seat's share of a book ("at least one of these", "not all"),
 and one weight a place is tuned until the expected hand sizes are the true ones. Each vector lane is a book.
 """
 
 import numpy as np
 
-from authors_env.engine.records import MAX_BOOK_SIZE
+from authors_env.engine.records import MAX_BOOK_SIZE, MAX_CARDS
 from authors_env.engine.sets import book_marks, books_touched
 from authors_env.jit.bits import count, lowest
 from authors_env.jit.compile import Array, Record, inlined, kernel
-from authors_env.jit.lanes import LANES, at_least, filled, from_strided_bits, load, store, total
+from authors_env.jit.lanes import (
+    LANES,
+    at_least,
+    filled,
+    from_bytes,
+    from_fields,
+    from_strided_bits,
+    load,
+    store,
+    store_transposed,
+    total,
+)
 from authors_env.jit.memory import local, record
 from authors_env.knowledge.deduce import MAX_PLACES, place_count
 
-ROUNDS = 4
+MAX_ROUNDS = 12
+TABLE_ROUNDS = 1  # the table's belief, as observed, only hints at what others can guess
+SETTLED = 0.3  # a round that starts with every hand size this near, in cards, is the last
+# Fitted to random play; they also lower the log loss when counters play.
+_CARD_SILENCE, _RANK_SILENCE, _LEAST_KEPT = 1.9, 1.1, 0.02
 FLOOR = 1e-5  # no card that a place may hold gets less
 
 _ROW = MAX_BOOK_SIZE * LANES
 _GRID = ("f4", MAX_PLACES * _ROW)
 BELIEF = record(chances=_GRID)
 _WORK = record(
+    possible=_GRID,
     prior=_GRID,
     boost=_GRID,
     owed=_GRID,
@@ -50,6 +67,9 @@ def card_chance(spec: Record, belief: Record, place: int, card: int) -> float:
 def write_chances(spec: Record, belief: Record, place: int, target: Array, start: int) -> None:
     """Write one place's probabilities in card order."""
     size, chances = spec.book_size, belief.chances
+    if spec.cards == MAX_CARDS:
+        store_transposed(target, start, chances, place * _ROW)
+        return
     for member in range(size):
         source, first = place * _ROW + member * LANES, start + member
         for book in range(spec.books):
@@ -57,30 +77,58 @@ def write_chances(spec: Record, belief: Record, place: int, target: Array, start
 
 
 @inlined
-def _prepare(spec: Record, facts: Record, insight: Record, work: Record, place: int) -> None:
-    size, may_hold = spec.book_size, insight.may_hold[place]
-    for member in range(size):
-        at = place * _ROW + member * LANES
-        store(work.prior, at, from_strided_bits(may_hold >> member, size))
-        store(work.owed, at, from_strided_bits(insight.some_of[place] >> member, size))
-        store(work.boost, at, 1.0 + load(work.owed, at))
-    mass = count(may_hold)
-    if spec.stock_size and place < spec.players:
-        # A card that was denied fits only the slots drawn since.
-        mass, slots = 0, facts.slots[place]
-        while may_hold:
-            card = lowest(may_hold)
-            book, fitting = spec.book_of[card], count(facts.fits[card] & slots)
-            work.prior[np.uint64(place * _ROW + (card - book * size) * LANES + book)] = fitting
-            mass += fitting
-            may_hold &= may_hold - 1
-    free = insight.sizes[place] - count(insight.holds[place])
-    work.weights[place] = (free - 0.5 * count(book_marks(spec, insight.some_of[place]))) / mass
+def _silence_discount(spec: Record, facts: Record, insight: Record, seat: int) -> Array:
+    """By book: the more a seat has asked, the less likely it is to hold a book in which it never asked."""
+    asks = from_bytes(facts.asked, seat * LANES)
+    held = from_strided_bits(books_touched(spec, insight.holds[seat]), spec.book_size)
+    evidence = (_RANK_SILENCE if spec.ask_rank else _CARD_SILENCE) * total(asks) / (insight.sizes[seat] + 2)
+    kept = max(1.0 / (1.0 + evidence * (1.0 + evidence)), _LEAST_KEPT)
+    return 1.0 - at_least(1.0 - asks, 0.0) * (1.0 - held) * (1.0 - kept)
 
 
 @inlined
-def _sum_places(spec: Record, work: Record, places: int) -> None:
-    for member in range(spec.book_size):
+def _weigh_by_slots(spec: Record, size: int, facts: Record, work: Record, seat: int, may_hold: int) -> None:
+    """A card that was denied fits only the slots drawn since. Where ranks are asked for, a rank's cards fit alike."""
+    slots, low, high = facts.slots[seat], 0, 0
+    for member in range(size):
+        if member == 0 or not spec.ask_rank:
+            low = high = 0
+            for book in range(spec.books):
+                first = book * size
+                card = first + (lowest(may_hold >> first | 1 << (size - 1)) if spec.ask_rank else member)
+                fitting = count(facts.fits[np.uint64(card)] & slots) << (8 * (book & 7))
+                low |= fitting if book < 8 else 0
+                high |= 0 if book < 8 else fitting
+        at = seat * _ROW + member * LANES
+        store(work.prior, at, load(work.prior, at) * from_fields(low, high))
+
+
+@inlined
+def _prepare(spec: Record, size: int, facts: Record, insight: Record, work: Record, place: int) -> None:
+    may_hold = insight.may_hold[place]
+    for member in range(size):
+        at = place * _ROW + member * LANES
+        store(work.possible, at, from_strided_bits(may_hold >> member, size))
+        store(work.prior, at, load(work.possible, at))
+        store(work.owed, at, from_strided_bits(insight.some_of[place] >> member, size))
+        store(work.boost, at, 1.0 + load(work.owed, at))
+    if spec.stock_size and place < spec.players:
+        _weigh_by_slots(spec, size, facts, work, place, may_hold)
+    if place < spec.players:
+        discount = _silence_discount(spec, facts, insight, place)
+        for member in range(size):
+            at = place * _ROW + member * LANES
+            store(work.prior, at, load(work.prior, at) * discount)
+    mass = filled(0.0)
+    for member in range(size):
+        mass += load(work.prior, place * _ROW + member * LANES)
+    free = insight.sizes[place] - count(insight.holds[place])
+    work.weights[place] = (free - 0.5 * count(book_marks(spec, insight.some_of[place]))) / total(mass)
+
+
+@inlined
+def _sum_places(size: int, work: Record, places: int) -> None:
+    for member in range(size):
         summed, rest = filled(1e-20), places
         while rest:
             at = lowest(rest) * _ROW + member * LANES
@@ -90,9 +138,9 @@ def _sum_places(spec: Record, work: Record, places: int) -> None:
 
 
 @inlined
-def _update_boosts(spec: Record, insight: Record, work: Record, seat: int) -> None:
+def _update_boosts(spec: Record, size: int, insight: Record, work: Record, seat: int) -> None:
     """For each card: how much likelier this seat's facts are with the card than without it."""
-    size, weight = spec.book_size, work.weights[seat]
+    weight = work.weights[seat]
     none_owed = from_strided_bits(books_touched(spec, insight.some_of[seat]), size)
     all_held = filled(1.0)
     for member in range(size):
@@ -116,23 +164,24 @@ def _update_boosts(spec: Record, insight: Record, work: Record, seat: int) -> No
 
 
 @inlined
-def _update_weight(spec: Record, insight: Record, work: Record, place: int, damping: float) -> None:
-    """One damped Newton step on the logarithm of the weight, towards the true hand size."""
+def _update_weight(size: int, insight: Record, work: Record, place: int, damping: float) -> float:
+    """One damped Newton step on the logarithm of the weight. Returns how far off the hand size was."""
     expected, variance = filled(0.0), filled(1e-4)
-    for member in range(spec.book_size):
+    for member in range(size):
         at = place * _ROW + member * LANES
         share = load(work.prior, at) * load(work.boost, at) * work.weights[place] / load(work.sums, member * LANES)
         expected += share
         variance += share * (1.0 - share)
     free = insight.sizes[place] - count(insight.holds[place])
-    step = min(max(damping * (free - total(expected)) / total(variance), -1.0), 1.0)
+    missing = free - total(expected)
+    step = min(max(damping * missing / total(variance), -1.0), 1.0)
     work.weights[place] *= (2.0 + step) / (2.0 - step)
+    return float(abs(missing))
 
 
-@kernel
-def estimate(spec: Record, facts: Record, insight: Record, belief: Record) -> None:
-    """Fill `belief` for every seat and the stock. It is 0 only where `insight` rules a card out."""
-    work, size, uncertain = local(_WORK), spec.book_size, 0
+@inlined
+def _estimate(spec: Record, size: int, facts: Record, insight: Record, belief: Record, rounds: int) -> None:
+    work, uncertain = local(_WORK), 0
     for place in range(spec.players + 1):
         for member in range(size):
             at = place * _ROW + member * LANES
@@ -140,23 +189,42 @@ def estimate(spec: Record, facts: Record, insight: Record, belief: Record) -> No
             store(belief.chances, at, load(work.held, at))
         if place < place_count(spec) and insight.may_hold[place]:
             uncertain |= 1 << place
-            _prepare(spec, facts, insight, work, place)
+            _prepare(spec, size, facts, insight, work, place)
     if not uncertain:
         return
     damping = 1.0 - 1.0 / count(uncertain)
-    for half_round in range(2 * ROUNDS):
-        _sum_places(spec, work, uncertain)
+    for _ in range(rounds):
+        _sum_places(size, work, uncertain)
+        for seat in range(spec.players):
+            if uncertain >> seat & 1:
+                _update_boosts(spec, size, insight, work, seat)
+        _sum_places(size, work, uncertain)
+        worst = 0.0
         for place in range(spec.players + 1):
             if uncertain >> place & 1:
-                if half_round & 1:
-                    _update_weight(spec, insight, work, place, damping)
-                elif place < spec.players:
-                    _update_boosts(spec, insight, work, place)
-    _sum_places(spec, work, uncertain)
+                worst = max(worst, _update_weight(size, insight, work, place, damping))
+        if worst < SETTLED:
+            break
+    _sum_places(size, work, uncertain)
     for place in range(spec.players + 1):
         for member in range(size if uncertain >> place & 1 else 0):
             at = place * _ROW + member * LANES
             share = load(work.prior, at) * load(work.boost, at) * work.weights[place] / load(work.sums, member * LANES)
-            possible = from_strided_bits(insight.may_hold[place] >> member, size)
+            possible = load(work.possible, at)
             # Squeezed away from 0 and 1, which are kept for what is certain.
             store(belief.chances, at, load(work.held, at) + possible * (FLOOR + share * (1.0 - 2.0 * FLOOR)))
+
+
+@kernel
+def estimate_within(spec: Record, facts: Record, insight: Record, belief: Record, rounds: int) -> None:
+    if spec.book_size == 4:
+        # A copy in which the usual book size is a constant, so that its loops unroll.
+        _estimate(spec, 4, facts, insight, belief, rounds)
+    else:
+        _estimate(spec, spec.book_size, facts, insight, belief, rounds)
+
+
+@inlined
+def estimate(spec: Record, facts: Record, insight: Record, belief: Record) -> None:
+    """Fill `belief` for every seat and the stock. It is 0 only where `insight` rules a card out."""
+    estimate_within(spec, facts, insight, belief, MAX_ROUNDS)

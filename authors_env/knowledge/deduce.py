@@ -43,14 +43,17 @@ def deduce(spec: Record, insight: Record) -> bool:
         for place in range(places):
             holds = insight.holds[place]
             before = insight.may_hold[place] & insight.open
+            free = insight.sizes[place] - count(holds)
+            if not (free or insight.some_of[place]):
+                insight.may_hold[place] = 0
+                continue
             owed = books_touched(spec, insight.some_of[place]) & ~books_touched(spec, insight.some_of[place] & holds)
-            spare = insight.sizes[place] - count(holds) - count(owed & spec.first_cards)
+            spare = free - count(owed & spec.first_cards)
             may_hold = before if spare else before & owed & insight.some_of[place]
             if place < spec.players:
                 # A whole book would have been laid down.
                 may_hold &= ~alone_in_book(spec, ~holds)
             some_of = insight.some_of[place] & may_hold & owed
-            free = insight.sizes[place] - count(holds)
             if spare < 0 or count(may_hold) < free or book_marks(spec, some_of) != owed & spec.last_cards:
                 return False
             forced = may_hold if count(may_hold) == free else alone_in_book(spec, some_of)

@@ -7,7 +7,7 @@ from authors_env.jit.bits import lowest
 from authors_env.jit.compile import Array, Record, inlined, kernel
 from authors_env.jit.lanes import LANES, filled, from_bits, from_bytes, from_fields, store, store_first
 from authors_env.jit.memory import local
-from authors_env.knowledge.belief import BELIEF, estimate, write_chances
+from authors_env.knowledge.belief import BELIEF, TABLE_ROUNDS, estimate, estimate_within, write_chances
 from authors_env.knowledge.deduce import INSIGHT, seat_insight, table_insight
 from authors_env.observation.layout import ABSENT, EVENT_COLUMNS
 
@@ -88,7 +88,7 @@ def _write_events(spec: Record, layout: Record, public: Record, seat: int, out: 
         kind, actor, other, book, cards, number = event_at(public, public.event_count - 1 - age)
         actor, other = relative >> (4 * actor) & 15, relative >> (4 * other) & 15
         row = kind | actor << 8 | other << 16 | book << 24 | cards << 32 | number << 40
-        _put(out, layout.events + age * _COLUMNS, from_fields(row), _COLUMNS)
+        _put(out, layout.events + age * _COLUMNS, from_fields(row, 0), _COLUMNS)
     end = layout.events + layout.history_length * _COLUMNS
     for start in range(layout.events + known * _COLUMNS, end, LANES):
         _put(out, start, filled(0.0), end - start)
@@ -120,6 +120,6 @@ def encode(spec: Record, layout: Record, public: Record, facts: Record, own: Rec
     for steps in range(spec.players):
         write_chances(spec, belief, seat_after(spec, seat, steps), out, layout.belief + steps * cards)
     write_chances(spec, belief, spec.players, out, layout.belief + spec.players * cards)
-    estimate(spec, facts, table, belief)
+    estimate_within(spec, facts, table, belief, TABLE_ROUNDS)
     for steps in range(spec.players):
         write_chances(spec, belief, seat_after(spec, seat, steps), out, layout.table_belief + steps * cards)

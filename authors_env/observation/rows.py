@@ -5,6 +5,7 @@ from authors_env.engine.records import OWN
 from authors_env.jit.compile import Array, entry
 from authors_env.jit.memory import local
 from authors_env.observation.encode import encode, write_bits, write_table
+from authors_env.state import prefetch_game
 
 
 @entry
@@ -22,6 +23,8 @@ def observe_rows(
     """Row i of `out` and `masks` is what `seats[i]` sees of `games[rows[i]]`."""
     spec, own = specs[0], local(OWN)
     for index in range(start, stop):
+        if index + 1 < stop:
+            prefetch_game(spec, games[rows[index + 1]])
         game = games[rows[index]]
         look(game.secret, game.public, seats[index], own)
         encode(spec, layouts[0], game.public, game.facts, own, out[index])
