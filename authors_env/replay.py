@@ -12,6 +12,7 @@ from typing import Any
 from authors_env.errors import AuthorsError, brief
 from authors_env.files import PathLike, read_text, user_path, write_atomically
 from authors_env.game import Game
+from authors_env.labels import printable
 from authors_env.rules import Rules
 from authors_env.values import choice, whole
 
@@ -68,8 +69,7 @@ def _seat_names(names: object, rules: Rules) -> tuple[str, ...] | None:
     for name in names:
         if not isinstance(name, str) or len(name) > MAX_NAME_LENGTH:
             raise AuthorsError(f"names: a name is text of at most {MAX_NAME_LENGTH:,} characters, not {brief(name)}")
-    # Half a surrogate pair is valid in JSON, and cannot be printed.
-    return tuple(name.encode(errors="replace").decode() for name in names)
+    return tuple(printable(name)[:MAX_NAME_LENGTH] for name in names)
 
 
 def _refuse_oversized(text: str) -> None:

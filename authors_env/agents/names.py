@@ -11,10 +11,11 @@ from authors_env.agents.base import Agent
 from authors_env.agents.baselines import BASELINES
 from authors_env.agents.importing import import_object
 from authors_env.agents.scripted import Baseline
-from authors_env.agents.specs import AGENTS, CHECKPOINT, FINAL, PICKLE, Spec, printable, read_spec
+from authors_env.agents.specs import AGENTS, CHECKPOINT, FINAL, PICKLE, Spec, read_spec
 from authors_env.agents.user import BatchAgent, ViewAgent, built
 from authors_env.errors import AuthorsError, brief
 from authors_env.files import user_path
+from authors_env.labels import printable
 from authors_env.observation.layout import Encoding
 from authors_env.rules import Rules
 from authors_env.seeds import checked_seed

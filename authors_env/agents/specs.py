@@ -8,6 +8,7 @@ from typing import Any
 
 from authors_env.errors import AuthorsError, brief
 from authors_env.files import user_path
+from authors_env.labels import printable
 
 AGENTS = {
     "random": "asks at random",
@@ -34,11 +35,6 @@ class Spec:
     target: Any
     label: str
     options: dict[str, Any] = field(default_factory=dict)
-
-
-def printable(text: str) -> str:
-    """`text` with control characters and undecodable bytes spelled out, so that it stays on its line."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def _split(text: str) -> tuple[str, str]:

@@ -12,8 +12,8 @@ from authors_env.knowledge.deduce import INSIGHT, seat_insight
 from authors_env.knowledge.facts import catch_up
 from authors_env.state import GAME, begin, deal_until_playable
 
-COUNTERS = 10
-ASKS, HITS, BOOKS, UNASKED, KNOWN_MISSES, SHOWN, SHOWN_LOST, RIGHT, LOST, VOID = range(COUNTERS)
+COUNTERS = 11
+ASKS, HITS, MISSES, BOOKS, UNASKED, KNOWN_MISSES, SHOWN, SHOWN_LOST, RIGHT, LOST, VOID = range(COUNTERS)
 _SHOWN = record(books=("i8", MAX_SEATS))  # by seat, a bit for each book asked in during this hand
 
 
@@ -49,6 +49,7 @@ def _count_events(spec: Record, public: Record, first: int, certain: int, shown:
         if kind == HIT:
             counts[seat, HITS] += 1
         elif kind == MISS:
+            counts[seat, MISSES] += 1
             counts[seat, UNASKED] += certain
         elif kind in (BOOK, CLAIM_RIGHT):
             counts[seat, BOOKS] += 1

@@ -103,14 +103,14 @@ def habits_table(header: Sequence[str], rows: Iterable[tuple[Sequence[str], Habi
             f"{habits.asks:.1f}",
             percent(habits.hit_rate),
             "-" if habits.asks_per_book is None else f"{habits.asks_per_book:.1f}",
-            f"{habits.certain_left_unasked:.2f}",
+            "-" if habits.certain_left_unasked is None else f"{habits.certain_left_unasked:.2f}",
             percent(habits.known_miss_rate),
             percent(habits.shown_books_lost_rate),
             *(f"{count:.2f}" for count in (habits.claims_right, habits.claims_void, habits.claims_lost)),
         ]
         lines.append([*labels, *figures[: len(columns)]])
     note = (
-        "Counts are for one seat in one game. Left unasked: asks certain to hit, when the seat missed instead. "
+        "Asks and claims are for one seat in one game. Left unasked: at a miss, how many asks were sure to hit. "
         "Known misses: asks that the seat could tell would miss. "
         "Shown, lost: of the books that it asked in, those that another side scored."
     )

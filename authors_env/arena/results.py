@@ -13,12 +13,12 @@ def _ratio(part: int, whole: int) -> float | None:
 
 @dataclass(frozen=True)
 class Habits:
-    """How an agent played. Counts are for one seat in one game; a rate is None where nothing was tried."""
+    """How an agent played. Asks and claims are for one seat in one game; a rate is None where nothing was tried."""
 
     asks: float
     hit_rate: float | None
     asks_per_book: float | None
-    certain_left_unasked: float
+    certain_left_unasked: float | None  # at a miss
     known_miss_rate: float | None
     shown_books_lost_rate: float | None
     claims_right: float
@@ -34,7 +34,7 @@ class Habits:
             asks=asks / seats,
             hit_rate=_ratio(counts[counting.HITS], asks),
             asks_per_book=_ratio(asks, counts[counting.BOOKS]),
-            certain_left_unasked=counts[counting.UNASKED] / seats,
+            certain_left_unasked=_ratio(counts[counting.UNASKED], counts[counting.MISSES]),
             known_miss_rate=_ratio(counts[counting.KNOWN_MISSES], asks),
             shown_books_lost_rate=_ratio(counts[counting.SHOWN_LOST], counts[counting.SHOWN]),
             claims_right=counts[counting.RIGHT] / seats,

@@ -10,6 +10,7 @@ _Z = float(special.ndtri(1 - TAIL))
 # Deals that all agree do not prove that none would differ. The spread is never taken to be less than this many
 # deals at the extremes would give, which makes an interval about as wide as the rule of three asks.
 _UNSEEN_DEALS = 3.0
+_FEW = 15
 
 
 def critical_t(samples: int) -> float:
@@ -19,16 +20,18 @@ def critical_t(samples: int) -> float:
 def share_interval(mean: float, squared_deviations: float, deals: int) -> Interval:
     """The 95% interval for the mean of shares between 0 and 1, one for each deal.
 
-    This is Korn and Graubard's for clustered samples: Clopper–Pearson, at the number of independent trials
-    that would give the variance seen. That is never fewer than the deals, since a share lies in [0, 1].
+    It is a binomial interval at the effective sample size: the number of independent trials that would give the
+    variance seen. That is never fewer than the deals, since a share lies in [0, 1]. The interval is Jeffreys', or
+    Clopper–Pearson's where wins or losses are few, since there Jeffreys' can cover too seldom.
     """
     trials = float(deals)
     if 0 < mean < 1 and deals > 1:
         spread = max(squared_deviations / (mean * (1 - mean)), _UNSEEN_DEALS)
         trials = max(trials, deals * (deals - 1) / spread * (_Z / critical_t(deals)) ** 2)
     wins, losses = mean * trials, (1 - mean) * trials
-    low = special.betaincinv(wins, losses + 1, TAIL) if wins else 0.0
-    high = special.betaincinv(wins + 1, losses, 1 - TAIL) if losses else 1.0
+    less, more = (0.0, 1.0) if min(wins, losses) < _FEW else (0.5, 0.5)
+    low = special.betaincinv(wins + less, losses + more, TAIL) if wins else 0.0
+    high = special.betaincinv(wins + more, losses + less, 1 - TAIL) if losses else 1.0
     return float(low), float(high)
 
 

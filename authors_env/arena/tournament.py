@@ -85,7 +85,7 @@ class Tournament(Outcome):
         header = ["#", "agent", "rating", "95% interval", "behind the best", *["training steps"] * with_steps]
         note = (
             "400 points more mean ten times the odds of winning. "
-            "The gap between two agents of which one never beat the other is only a lower bound."
+            "An agent that won or lost every game may lie any distance beyond its rating."
         )
         return Table(f"Ratings (Elo scale; {self.anchor or 'the mean'} is 0)", header, rows, 2, note)
 
