@@ -1,9 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+INTEGRATIONS ?= .venv-integrations
+LOWEST ?= .venv-lowest
 BASELINES := random greedy forgetful counter closer
 
-.PHONY: leaderboard demo test test-slow lint install
+.PHONY: leaderboard demo test test-slow test-integrations test-lowest lint install
 
 demo: .venv/.train
 	$(BIN)/authors train configs/quick.toml --out $(RUN)
@@ -18,6 +20,12 @@ test: lint
 test-slow: install
 	$(BIN)/pytest -m slow
 
+test-integrations: $(INTEGRATIONS)/.installed
+	$(INTEGRATIONS)/bin/pytest -m "" tests/integrations
+
+test-lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/pytest -n 2
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -31,4 +39,18 @@ $(BIN)/python:
 # One stamp for each extra: `make demo` does not wait for the test tools.
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	touch $@
+
+# RLlib pins an older Gymnasium, so it gets a venv of its own.
+$(INTEGRATIONS)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[train]" \
+		pytest "ray[rllib]>=2.61" "tianshou>=2.1" "torchrl>=0.15"
+	touch $@
+
+$(LOWEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python tests/install/lowest_versions.py > $(@D)/floors.txt
+	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/floors.txt --editable ".[train,play,bench]" \
+		build playwright pytest pytest-xdist
 	touch $@
