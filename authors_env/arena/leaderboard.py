@@ -14,14 +14,15 @@ from authors_env.rules import PRESETS, Rules
 SEED = 0
 OPPONENTS = ("random", "counter", "closer")
 # Games against each opponent. The slow agents meet only the last, the yardstick.
-GAMES = {**dict.fromkeys(BASELINES, 10_000), "champion": 2_000, "planner": 1_000, "search": 120}
+GAMES = {**dict.fromkeys(BASELINES, 4_000), "champion": 4_000, "planner": 1_000, "search": 120}
 SLOW = ("planner", "search")
 _INTRODUCTION = f"""\
 # Leaderboard
 
 Each figure is the win share of the row's agent, alone (in Literature, as one team) at a table of the column's agent,
 with its 95% interval over deals. Every match uses seed {SEED}, and plays each deal with the agent in every seat.
-The slow agents play fewer games, and only against `closer`. [Evaluation](evaluation.md) has the method.
+The slow agents play fewer games, and only against `closer`. "Cut off" counts the games of the whole row that reached
+`max_asks`. [Evaluation](evaluation.md) has the method.
 
 `make leaderboard` writes this page. One cell is `authors eval AGENT --against OPPONENT --game GAME --games N`.
 """

@@ -25,6 +25,7 @@ def _identity(agent: Agent) -> dict[str, Any]:
         "sha256": getattr(source or checkpoint or agent, "sha256", None),
         "steps": getattr(checkpoint, "steps", None),
         "sample": getattr(agent, "sample", None),
+        "samples": getattr(agent, "samples", None),
         **(vars(agent.encoding) if hasattr(agent, "encoding") else {}),
     }
     return {key: value for key, value in found.items() if value is not None}

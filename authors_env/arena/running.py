@@ -1,5 +1,6 @@
 """Runs a schedule to its end or to Ctrl-C, with a progress bar and a report."""
 
+import sys
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import TypeVar
@@ -47,6 +48,7 @@ def run(
         except KeyboardInterrupt:
             if not board.deals:
                 raise
+            print("authors-env: interrupted; the figures are those of the deals finished.", file=sys.stderr)
         outcome = conclude(board)
         if report:
             outcome.report = report.finish(outcome)
