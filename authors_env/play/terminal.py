@@ -98,11 +98,15 @@ class Terminal:
 
     def _help(self) -> list[str]:
         rules = self._sitting.rules
-        moves = {f"ask 2 {rules.askable[-1].lower()}": f"ask seat 2 for that {rules.ask}"}
+        opponent, partner = ((self._sitting.seat + steps) % rules.players for steps in (1, 2))
+        wanted = rules.askable[0]
+        moves = {f"ask {opponent} {wanted.lower()}": f"ask seat {opponent} for the {rules.ask} {wanted}"}
         if rules.teams:
             moves["claim low-c"] = "claim a book; you are asked who holds each card"
-            moves["claim low-c 0 0 2 4 4 2"] = "the same, with the holders from low to high"
-            moves["pass 2"] = "give seat 2 the turn, when you have no cards"
+            moves[f"claim low-c{f' {self._sitting.seat} {partner}' * 3}"] = (
+                "the same, with the holders from low to high"
+            )
+            moves[f"pass {partner}"] = f"give seat {partner} the turn, when you have no cards"
         entries = moves | _COMMANDS
         return [f"  {words:{max(map(len, entries))}}  {meaning}" for words, meaning in entries.items()]
 

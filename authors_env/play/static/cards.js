@@ -36,7 +36,7 @@ export const inline = (name) => make("span.inline", { class: colourOf(name) }, i
 
 export const miniCard = (card) => make("span.mini", { class: colourOf(card), "data-card": card }, index(card));
 
-export function fullCard(card) {
-  const corner = make("span.corner", {}, index(card));
-  return make("span.card", { class: colourOf(card), "data-card": card }, corner, suitMark(suitOf(card), "pip"));
+export function fullCard(card, fresh) {
+  const [corner, pip] = [make("span.corner", {}, index(card)), suitMark(suitOf(card), "pip")];
+  return make("span.card", { class: [colourOf(card), fresh && "fresh"], "data-card": card }, corner, pip);
 }

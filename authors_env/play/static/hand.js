@@ -1,7 +1,7 @@
 // The viewer's cards by book, each book above a button for every card of it that can be asked for.
 
 import { colourOf, fullCard, index, spoken } from "./cards.js";
-import { fill, make } from "./dom.js";
+import { byId, fill, make } from "./dom.js";
 import { chanceText, hitChance } from "./seats.js";
 
 function askButton(scene, wanted, options) {
@@ -28,7 +28,7 @@ function askButton(scene, wanted, options) {
 function group(scene, book, options) {
   const held = book.cards.filter((card) => scene.hand.includes(card));
   if (!held.length) return null;
-  const cards = make("div.held-cards", {}, held.map(fullCard));
+  const cards = make("div.held-cards", {}, held.map((card) => fullCard(card, options.fresh?.includes(card))));
   if (!options.onCard) return make("div.group", {}, cards);
   const missing = book.cards.filter((card) => scene.rules.bluff || !held.includes(card));
   const buttons = (scene.rules.ask === "rank" ? [book.name] : missing).map((wanted) => askButton(scene, wanted, options));
@@ -39,5 +39,6 @@ function group(scene, book, options) {
 
 export function drawHand(scene, options) {
   const groups = scene.deck.map((book) => group(scene, book, options));
+  byId("hand").classList.toggle("wide", groups.filter(Boolean).length > 8);
   fill("hand", scene.hand.length ? groups : !scene.over && make("p.empty", {}, "No cards in hand"));
 }

@@ -1,6 +1,6 @@
 // The score and the log of events.
 
-import { changed, fill, make } from "./dom.js";
+import { byId, fill, make } from "./dom.js";
 import { counted, sentence, sideName } from "./words.js";
 
 export function drawScore(scene) {
@@ -19,8 +19,19 @@ export function drawScore(scene) {
   fill("score", scene.books.map(row));
 }
 
+// The lines on the page, oldest first. Those that stay are left alone, so a reader keeps their place.
+let lines = [];
+
 export function drawLog(scene) {
-  if (!changed("log", scene.events_before, scene.events, scene.human)) return;
-  const lines = scene.events.map((event) => make("li", { class: event.kind !== "ask" && "notable" }, sentence(scene, event)));
-  fill("log", lines.reverse(), scene.events_before > 0 && make("li", {}, `${counted(scene.events_before, "earlier event")}`));
+  const keys = scene.events.map((event, at) => JSON.stringify([scene.events_before + at, event]));
+  const [wanted, drawn] = [new Set(keys), new Map(lines.map(({ key, element }) => [key, element]))];
+  for (const { key, element } of lines) if (!wanted.has(key)) element.remove();
+  let older = null;
+  lines = scene.events.map((event, at) => {
+    const element = drawn.get(keys[at]) ?? make("li", { class: event.kind !== "ask" && "notable" }, sentence(scene, event));
+    if (!element.isConnected) byId("log").insertBefore(element, older);
+    older = element;
+    return { key: keys[at], element };
+  });
+  fill("log-note", scene.events_before > 0 ? `latest ${keys.length}, newest first` : "newest first");
 }

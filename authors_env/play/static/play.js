@@ -24,6 +24,7 @@ const KEYS = {
 const switches = {};
 let scene = null;
 let hint = null;
+let fresh = [];
 let target = null;
 let wanted = null;
 let timer = null;
@@ -41,12 +42,14 @@ function clearChoice() {
 
 function take(next) {
   const moved = scene !== null && next.moment !== scene.moment;
+  const dealt = latestEvents(next).some(({ kind }) => kind === "deal");
+  fresh = moved && !dealt ? next.hand.filter((card) => !scene.hand.includes(card)) : [];
   [scene, hint] = [next, null];
   byId("claim").close();
   clearChoice();
   draw();
   if (moved && switches.pace.value !== "0") animateMove(scene);
-  if (usingKeys && document.activeElement === document.body) {
+  if (usingKeys && !scene.over && document.activeElement === document.body) {
     document.querySelector(".want:enabled, .seat:enabled, #prompt .primary")?.focus({ preventScroll: true });
   }
   fetchHint();
@@ -137,7 +140,7 @@ function prompt(shownHint) {
       make(
         "p.hint",
         {},
-        make("span", {}, make("small", {}, `${shownHint.agent} suggests`), " ", proposal(scene, shownHint.move), odds),
+        make("span", {}, make("small", {}, `${shownHint.agent} suggests:`), " ", proposal(scene, shownHint.move), odds),
         button("follow", "Play it", () => play(shownHint.move)),
       ),
   ];
@@ -151,7 +154,7 @@ function draw() {
   const hinted = verb !== "claim" && { seat: +seat, wanted: card };
   const choices = { liveSeats: liveSeats(), liveCards: scene.asks.wanted, target, wanted, onSeat, onCard };
   keepingFocus(() => {
-    drawTable(scene, { ...choices, deductions, hinted, faceUp: deductions ? scene.holds : null });
+    drawTable(scene, { ...choices, deductions, hinted, fresh, faceUp: deductions ? scene.holds : null });
     if (changed("prompt", scene.moment, target, wanted, shownHint, switches.pace.value)) fill("prompt", prompt(shownHint));
     if (deductions) drawGrid(scene, "What you can deduce");
     else byId("grid-panel").hidden = true;

@@ -64,7 +64,7 @@ function plate(scene, seat, options) {
 export function drawSeats(scene, options) {
   const { players } = scene.rules;
   const others = Array.from({ length: players - 1 }, (_, step) => plate(scene, (scene.seat + step + 1) % players, options));
-  const flank = players < 4 ? 0 : players < 8 ? 1 : 2;
+  const flank = players < 3 ? 0 : players < 8 ? 1 : 2;
   fill("left", others.slice(0, flank));
   fill("top", others.slice(flank, others.length - flank));
   fill("right", others.slice(others.length - flank));

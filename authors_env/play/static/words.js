@@ -28,14 +28,14 @@ function answer(scene, ask) {
 
 function holders(scene, book, seats, shown = () => true) {
   const { cards } = scene.deck.find(({ name }) => name === book);
-  const pair = (card, at) => shown(at) && make("span.pair", {}, inline(card), " ", who(scene, seats[at], false));
+  const pair = (card, at) => shown(at) && make("span.pair", {}, inline(card), " with ", who(scene, seats[at], false));
   return make("span.holders", {}, cards.map(pair));
 }
 
 function claimResult(scene, claim) {
   if (claim.outcome === "right") return verdict(true, "right");
   const misplaced = holders(scene, claim.book, claim.holders, (at) => claim.holders[at] !== claim.named[at]);
-  return [verdict(false, claim.outcome === "lost" ? "wrong: lost" : "wrong: void"), " Really: ", misplaced];
+  return [verdict(false, claim.outcome === "lost" ? "wrong, book lost" : "wrong, book void"), " ", misplaced];
 }
 
 const SENTENCES = {

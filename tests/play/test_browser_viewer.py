@@ -1,0 +1,108 @@
+"""The replay viewer in a real browser."""
+
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import expect
+from tables_for_play import finished_game, serving
+
+from authors_env import make_agent, save_replay
+from authors_env.play.review import Review
+from authors_env.play.routes import viewer_app
+from authors_env.replay import read_replay
+
+CHECKPOINT = Path(__file__).parents[1] / "data" / "checkpoint-v1.safetensors"
+expect.set_options(timeout=60_000)
+
+
+def viewer(tmp_path, game, agent="closer", names=None):
+    replay = read_replay(save_replay(game, tmp_path / "game.json", names=names))
+    return replay, serving(viewer_app(Review(replay, make_agent(agent, replay.rules, 0))))
+
+
+def after(replay, step):
+    game = replay.start()
+    for move in replay.moves[:step]:
+        game.play(move)
+    return game
+
+
+def cards_in(page, selector):
+    return page.eval_on_selector_all(f"{selector} [data-card]", "(all) => all.map((card) => card.dataset.card)")
+
+
+def test_a_replay_is_stepped_scrubbed_and_seen_from_any_seat(page, tmp_path):
+    replay, server = viewer(tmp_path, finished_game("authors-pool"))
+    steps = len(replay.moves)
+
+    def check(step, seat):
+        expect(page.locator("#position")).to_have_text(f"Move {step} of {steps}")
+        expect(page.locator("#own .name")).to_contain_text(f"Seat {seat}")
+        game = after(replay, step)
+        assert cards_in(page, "#hand") == game.hand(seat)
+        actors = page.locator("#log li > .who:first-of-type").all_text_contents()
+        assert actors == [f"Seat {event.seat}" for event in reversed(game.history)]
+
+    with server as address:
+        page.goto(address)
+        check(0, 0)
+        page.click("#next")
+        check(1, 0)
+        page.keyboard.press("End")
+        check(steps, 0)
+        page.keyboard.press("ArrowLeft")
+        check(steps - 1, 0)
+        for step in (40, 3, 33):
+            page.fill("#scrub", str(step))
+        check(33, 0)
+        page.select_option("#viewpoint", "2")
+        check(33, 2)
+        page.reload()
+        check(33, 2)
+
+        game = after(replay, 33)
+        assert cards_in(page, ".seats") == []
+        page.get_by_label("All hands").check()
+        for seat in (0, 1, 3):
+            assert cards_in(page, f"[data-key=seat-{seat}]") == game.hand(seat)
+
+        cards = np.array(game.rules.deck.cards)
+        in_play = np.array([card[0] in game.books_in_play for card in cards])
+        rows = page.eval_on_selector_all(
+            "#grid tbody tr",
+            """(rows) => rows.map((row) => [...row.querySelectorAll("td")].map(
+                 (cell) => [+cell.style.getPropertyValue("--chance"), +cell.classList.contains("true")]))""",
+        )
+        shade, ringed = np.moveaxis(np.array(rows), 2, 0)
+        np.testing.assert_allclose(shade, game.view(2).belief()[:, in_play], atol=0.0101)
+        truth = [*map(game.hand, range(4)), game.stock]
+        assert [set(cards[in_play][row == 1]) for row in ringed] == [set(held) for held in truth]
+
+        page.fill("#scrub", str(steps - 2))
+        page.click("#run")
+        check(steps, 2)
+        expect(page.locator("#run")).to_have_text("Play")
+
+
+def test_names_from_a_file_stay_text(page, tmp_path):
+    names = ["<img src=x onerror=alert(1)>", "</small><b id=made>", "Zoë " * 200, "'\"&amp;", "", "x.py:Agent"]
+    _, server = viewer(tmp_path, finished_game("literature"), names=names)
+    with server as address:
+        page.goto(f"{address}/replay#step=60&seat=0")
+        for seat, name in enumerate(names):
+            expect(page.locator(f"[data-key=seat-{seat}] .name small")).to_have_text(name)
+        expect(page.locator("img, #made")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") == 1280
+
+
+def test_a_checkpoint_shows_its_likeliest_moves_and_its_value(page, tmp_path):
+    replay, server = viewer(tmp_path, finished_game("authors"), CHECKPOINT)
+    game = after(replay, 20)
+    probabilities, value = make_agent(CHECKPOINT, replay.rules, 0).assess(game.view(game.turn))
+    with server as address:
+        page.goto(f"{address}/replay#step=20")
+        expect(page.locator(".value b")).to_have_text(f"{value:+.2f}".replace("-", "−"))
+        shares = page.eval_on_selector_all(
+            ".likeliest li", "(all) => all.map((li) => +li.style.getPropertyValue('--share'))"
+        )
+        np.testing.assert_allclose(shares, np.sort(probabilities)[::-1][: min(5, len(game.legal_moves()))], atol=1e-6)
