@@ -16,6 +16,7 @@ from authors_env.agents.user import BatchAgent, ViewAgent, built
 from authors_env.errors import AuthorsError, brief
 from authors_env.files import user_path
 from authors_env.labels import printable
+from authors_env.neural.checkpoint import Checkpoint, champion_path, load_checkpoint
 from authors_env.observation.layout import Encoding
 from authors_env.rules import Rules
 from authors_env.seeds import checked_seed
@@ -27,10 +28,6 @@ _IMPORT = re.compile(r"(.+\.py|[\w.]+):([\w.]+)", re.IGNORECASE | re.DOTALL)
 
 def _is_named(target: object) -> bool:
     return isinstance(target, str) and target.lower() in AGENTS
-
-
-def _is_checkpoint(target: object) -> bool:
-    return type(target).__module__ == "authors_env.neural.checkpoint"
 
 
 def _file(target: Any) -> Path | None:
@@ -53,14 +50,12 @@ def _file(target: Any) -> Path | None:
 
 
 def own_rules(agents: Iterable[Any]) -> Rules | None:
-    """The rules of the first checkpoint or ready agent among `agents`, to serve as defaults."""
+    """The rules of the first checkpoint, ready agent or `CardPolicy` model among `agents`, to serve as defaults."""
     for agent in agents:
         target = read_spec(agent).target
-        if isinstance(target, Agent) or _is_checkpoint(target):
-            return Rules.of(target.rules)
+        if isinstance(rules := getattr(getattr(target, "policy", target), "rules", None), Rules):
+            return rules
         if (path := _file(target)) and path.suffix.lower() == CHECKPOINT:
-            from authors_env.neural.checkpoint import load_checkpoint
-
             return load_checkpoint(path).rules
     return None
 
@@ -107,16 +102,12 @@ class _Request:
 
             agent = Planner(self.rules, self.seed, **self.checked())
         else:
-            from authors_env.neural.checkpoint import champion_path
-
             agent = self.file(champion_path(self.rules))
         agent.name = self.name
         return agent
 
     def file(self, path: Path) -> Agent:
         if path.suffix.lower() == CHECKPOINT:
-            from authors_env.neural.checkpoint import load_checkpoint
-
             return self.network(load_checkpoint(path))
         from authors_env.agents.pickled import model_agent, unpickled
 
@@ -124,7 +115,7 @@ class _Request:
         policy, sha256 = unpickled(path, trusted=bool(options.pop("trust_pickle")))
         return model_agent(self.name, self.rules, self.seed, policy, sha256, **options)
 
-    def network(self, checkpoint: Any) -> Agent:
+    def network(self, checkpoint: Checkpoint) -> Agent:
         from authors_env.agents.network import NetworkAgent
 
         sample = self.checked("sample")["sample"]
@@ -142,7 +133,7 @@ class _Request:
     def own(self, target: Any) -> Agent:
         if isinstance(target, Agent):
             return self.ready(target)
-        if _is_checkpoint(target):
+        if isinstance(target, Checkpoint):
             return self.network(target)
         if isinstance(target, type) and hasattr(target, "act"):
             return ViewAgent(self.name, self.rules, self.seed, target, self.options)

@@ -90,7 +90,8 @@ def model_agent(
             f"{name} has a policy of class {type(policy).__name__}, which takes no masks; train with MaskablePPO, "
             "or wrap it in a function of (observations, masks)"
         )
-    encoding = Encoding(**keywords)
+    own = getattr(policy, "encoding", None)  # a CardPolicy knows what it observes
+    encoding = Encoding(**(vars(own) if isinstance(own, Encoding) else {}) | keywords)
     if (actions := getattr(policy.action_space, "n", None)) != rules.num_actions:
         raise AuthorsError(
             f"{name} has {actions} actions, and {rules} has {rules.num_actions}; name the rules that it was trained on"

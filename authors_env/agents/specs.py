@@ -8,7 +8,7 @@ from typing import Any
 
 from authors_env.errors import AuthorsError, brief
 from authors_env.files import user_path
-from authors_env.labels import printable
+from authors_env.labels import printable as printable
 
 AGENTS = {
     "random": "asks at random",
@@ -71,8 +71,8 @@ def read_spec(agent: Any) -> Spec:
     if isinstance(agent, os.PathLike):
         return Spec(user_path(agent), printable(os.fspath(agent)))
     if not isinstance(agent, str):
-        names = (getattr(agent, "name", None), getattr(agent, "__name__", None), type(agent).__name__)
-        return Spec(agent, printable(next(name for name in names if isinstance(name, str) and name)))
+        names = [*(getattr(agent, field, None) for field in ("name", "__name__", "path")), type(agent).__name__]
+        return Spec(agent, printable(next(str(name) for name in names if isinstance(name, str | Path) and name)))
     if len(agent) > MAX_SPEC_LENGTH or not agent.strip():
         raise AuthorsError(
             f"an agent is a name or a path of at most {MAX_SPEC_LENGTH:,} characters, not {brief(agent)}"

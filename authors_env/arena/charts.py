@@ -38,6 +38,7 @@ class Axis:
 
 
 def _shortened(label: str) -> str:
+    label = label.replace(".safetensors", "")
     return label if len(label) <= _LABEL_LENGTH else "…" + label[1 - _LABEL_LENGTH :]
 
 

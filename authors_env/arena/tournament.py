@@ -20,7 +20,7 @@ from authors_env.arena.results import Rating, Result
 from authors_env.arena.running import checked_batch_size, checked_games, run
 from authors_env.arena.scoreboard import Scoreboard
 from authors_env.errors import AuthorsError
-from authors_env.files import PathLike, user_path
+from authors_env.files import PathLike
 from authors_env.rules import Rules
 from authors_env.seeds import checked_seed
 from authors_env.values import flag
@@ -55,7 +55,7 @@ class Tournament(Outcome):
                     behind,
                     (behind - spread, behind + spread),
                     steps=checkpoint and checkpoint.steps,
-                    run=run_of(user_path(checkpoint.path)) if checkpoint and names[index] != "champion" else None,
+                    run=run_of(checkpoint.path) if checkpoint and checkpoint.path else None,
                     habits=board.habits(index) if schedule.explain else None,
                 )
             )

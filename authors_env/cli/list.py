@@ -1,12 +1,15 @@
 """`authors list`: show the games, agents, configs and champions."""
 
 import argparse
+import contextlib
 import itertools
 import json
 from importlib import resources
 from typing import Any
 
+from authors_env.agents.specs import AGENTS
 from authors_env.errors import AuthorsError
+from authors_env.neural.checkpoint import champion_path
 from authors_env.rules import OPTIONS, PRESETS, Rules
 
 _OTHER_AGENTS = {
@@ -32,24 +35,14 @@ def _configs() -> dict[str, str]:
 
 
 def _champions() -> dict[str, str]:
-    from authors_env.neural.checkpoint import champion_path
-
     found = {}
-    for game, preset in PRESETS.items():
-        counts: dict[str, list[str]] = {}
-        for players in preset.player_counts:
-            try:
-                counts.setdefault(champion_path(Rules(game, players=players)).name, []).append(str(players))
-            except AuthorsError:
-                continue
-        if counts:
-            found[game] = "; ".join(f"{file} ({', '.join(sizes)} players)" for file, sizes in counts.items())
+    for game in PRESETS:
+        with contextlib.suppress(AuthorsError):
+            found[game] = str(champion_path(Rules(game)))
     return found
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from authors_env.agents.specs import AGENTS
-
     games = {
         game: f"{preset.summary}; {', '.join(map(str, preset.player_counts))} players; {preset.env_name}-v0"
         for game, preset in PRESETS.items()

@@ -86,6 +86,7 @@ def test_a_save_that_does_not_fit_says_what_would(save, tmp_path):
 def test_agents_with_different_observations_share_a_table(save, capsys):
     words = ["eval", f"{save}{SETTINGS}", "--against", str(CHECKPOINT), "--games", "8", "--json"]
     assert main(words) == 2
+    assert "--trust-pickle" in capsys.readouterr().err
     assert main([*words, "--trust-pickle"]) == 0
     assert json.loads(capsys.readouterr().out)["results"][0]["games"] == 8
 
@@ -113,6 +114,8 @@ def test_a_checkpoint_brings_its_rules(tmp_path, capsys):
     assert main(["eval", str(tmp_path / "run"), "--set", "max_asks=50", "--games", "3", "--json"]) == 0
     rules = json.loads(capsys.readouterr().out)["rules"]
     assert (rules["game"], rules["players"], rules["ranks"], rules["max_asks"]) == ("go-fish", 3, 6, 50)
+    from_memory, from_file = (evaluate(one, games=9, name="it", explain=True) for one in (model, tmp_path / "run"))
+    assert from_memory.results == from_file.results
     played = tournament([tmp_path / "run", "closer"], games=6, report=tmp_path / "report")
     assert played.rules.players == 3
     assert {rating.steps for rating in played.ratings} == {None, 1000, 2000}
