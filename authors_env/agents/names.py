@@ -49,6 +49,11 @@ def _file(target: Any) -> Path | None:
     return target
 
 
+def imports_code(agent: str) -> bool:
+    """Whether making this agent would run the user's Python code."""
+    return bool(_IMPORT.fullmatch(str(read_spec(agent).target)))
+
+
 def own_rules(agents: Iterable[Any]) -> Rules | None:
     """The rules of the first checkpoint, ready agent or `CardPolicy` model among `agents`, to serve as defaults."""
     for agent in agents:
