@@ -96,10 +96,13 @@ def test_observations_stay_within_their_bounds_and_say_what_the_view_says():
                 "exposed": (table.holds.astype(int) - table.lacks)[view.seat],
                 "exposed_some": table.holds_some[view.seat],
                 "belief": view.belief()[[*seats, rules.players]],
-                "table_belief": view.belief(public=True)[seats],
             }
             if "totals" in parts:
                 expected["totals"] = [game.books[rules.side(seat)] for seat in seats[: rules.sides]]
                 expected["contenders"] = [rules.side(seat) in game.contenders for seat in seats[: rules.sides]]
             for name, value in expected.items():
                 assert np.array_equal(vector[parts[name].slice].reshape(parts[name].shape), value), (name, rules)
+            # The table's belief is observed after fewer rounds, so only its certainties are the view's.
+            table_belief = vector[parts["table_belief"].slice].reshape(rules.players, -1)
+            assert np.array_equal(table_belief == 0, table.lacks[seats])
+            assert np.array_equal(table_belief == 1, table.holds[seats])

@@ -2,13 +2,17 @@
 
 import collections
 import random
+from pathlib import Path
 
 import numpy as np
+import pytest
 from mixes import lively_action, mixes, positions, truth
 
+import authors_env
 from authors_env import BatchEnv, Game, IllegalMove, Rules, make_agent
 from authors_env.agents.baselines import BASELINES
 from authors_env.observation.layout import LEVELS, Encoding
+from authors_env.rules import PRESETS
 
 
 def replayed(rules, decks, actions, seat, hands=None):
@@ -80,6 +84,42 @@ def test_a_view_and_the_baselines_depend_on_no_unseen_card():
         with_other_draws += game.decks[-1][drawn] != twin.decks[-1][drawn]
     assert pairs > 120
     assert with_other_draws > 30
+
+
+def moves_compared(name, games):
+    on_turn = [(game, twin) for game, twin, seat, _ in twins(games) if seat == game.turn and not game.over]
+    for game, twin in on_turn:
+        assert_same_move(name, game, twin)
+    return len(on_turn)
+
+
+@pytest.mark.parametrize("name", ["search,samples=8", "planner"])
+def test_the_strong_bots_depend_on_no_unseen_card(name):
+    assert moves_compared(name, mixes(50, name)) > 12
+
+
+def test_a_checkpoint_depends_on_no_unseen_card():
+    pytest.importorskip("torch")
+    path = Path(__file__).parent.parent / "data" / "checkpoint-v1.safetensors"
+    assert moves_compared(path, preset_games("authors", 15)) > 5
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_environments_depend_on_no_unseen_card(preset):
+    compared = 0
+    for game, twin, seat, actions in twins(preset_games(preset, 4)):
+        given = []
+        for deck in (game.decks[0], twin.decks[0]):
+            aec = authors_env.env(game=preset, reward="books", render_mode="ansi")
+            aec.reset(seed=0, options={"deck": deck})
+            for action in actions:
+                aec.step(action)
+            agent = f"player_{seat}"
+            text = aec.render() if seat == game.turn else None
+            given.append((aec.observe(agent), aec.infos[agent], aec.rewards[agent], text))
+        np.testing.assert_equal(*given)
+        compared += 1
+    assert compared
 
 
 def test_a_batch_depends_on_no_unseen_card():
