@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 from tables_for_play import finished_game, serving
 
-from authors_env import make_agent, save_replay
+from authors_env import Game, make_agent, save_replay
 from authors_env.play.review import Review
 from authors_env.play.routes import viewer_app
 from authors_env.replay import read_replay
@@ -82,6 +83,39 @@ def test_a_replay_is_stepped_scrubbed_and_seen_from_any_seat(page, tmp_path):
         page.click("#run")
         check(steps, 2)
         expect(page.locator("#run")).to_have_text("Play")
+
+
+@pytest.mark.parametrize(
+    ("game", "options", "event", "words"),
+    [
+        ("go-fish", {"lucky_draw": True, "players": 2}, "lucky", "lucky draw"),
+        ("authors", {"ranks": 4, "tiebreak": True}, "tie-break", "Tie-break hand"),
+        ("authors", {"max_asks": 5}, "asks", "Cut off."),
+        ("authors-pool", {"ranks": 2, "suits": 2, "players": 2, "hand_size": 1}, "has no cards", "ran out and drew"),
+    ],
+)
+def test_rare_events_are_told_and_animated(page, tmp_path, game, options, event, words):
+    page.emulate_media(reduced_motion="no-preference")
+    games = (finished_game(game, seed, **options) for seed in range(200))
+    replay, server = viewer(tmp_path, next(one for one in games if event in " ".join(map(str, one.history))))
+    with server as address:
+        page.goto(f"{address}/replay#step={len(replay.moves) - 1}")
+        page.wait_for_selector(".seat")
+        page.click("#next")
+        expect(page.locator("main")).to_contain_text(words)
+        expect(page.locator(".outcome")).to_be_visible()
+        expect(page.locator(".flyer")).to_have_count(0)
+
+
+def test_a_replay_may_stop_in_the_middle_of_a_claim(page, tmp_path):
+    game = Game("literature", seed=1)
+    for move in ("claim low-C", "name 2"):
+        game.play(move)
+    with viewer(tmp_path, game)[1] as address:
+        page.goto(f"{address}/replay#step=1")
+        expect(page.locator("#prompt")).to_contain_text("Name seat 2")
+        page.click("#next")
+        expect(page.locator("#prompt")).to_contain_text("The replay stops here")
 
 
 def test_names_from_a_file_stay_text(page, tmp_path):
