@@ -14,7 +14,7 @@ print(f"exploitability of CFR+:   {pyspiel.exploitability(game, solution):.3f}")
 print(f"exploitability of closer: {exploitability(game, as_policy('closer', game)):.3f}")
 
 state = game.new_initial_state()
-for step in ("2C", "2D", "2H", "3C", "ask 1 2"):
+for step in ("2C", "3C", "2D", "3D", "ask 1 2"):
     state.apply_action(state.string_to_action(step))
     if state.is_player_node():
         print(f"\n{state.information_state_string()}")
