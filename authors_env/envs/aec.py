@@ -70,7 +70,7 @@ class AuthorsEnv(AllSeats, AECEnv[str, Observation, Any]):
             self.infos[agent],
         )
 
-    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         if self._game is None:
             raise not_reset()
         return self._movers(max_iter)

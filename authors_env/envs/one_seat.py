@@ -18,7 +18,7 @@ from authors_env.seeds import checked_seed
 Vector = NDArray[np.float32]
 
 
-class OneSeatEnv(gymnasium.Env[Vector, Any]):
+class OneSeatEnv(gymnasium.Env[Any, Any]):
     """A step runs until the learner is on turn again or the game is over, and pays for all that happened in it."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012

@@ -7,8 +7,8 @@ import numpy as np
 from authors_env.agents.base import Agent
 from authors_env.agents.baselines import OUTSIDE
 from authors_env.agents.names import make_agent
-from authors_env.errors import AuthorsError, IllegalMove, MalformedMove
-from authors_env.moves import checked_action
+from authors_env.agents.user import checked_actions, illegal
+from authors_env.errors import AuthorsError
 from authors_env.seeds import checked_seed, stream_key
 from authors_env.tables.tables import Rows, Tables
 
@@ -27,12 +27,8 @@ class Opponents:
         self.replace(opponents)
 
     def _made(self, index: int, opponent: Any) -> Agent:
-        rules = self._tables.rules
-        options = {"trust_pickle": True} if self._trust_pickle else {}
-        agent = make_agent(opponent, rules, stream_key(self._seed, "opponent", self._pools, index), **options)
-        if agent.rules != rules:
-            raise AuthorsError(f"{agent.name} was made for {agent.rules}, and this environment has {rules}")
-        return agent
+        seed = stream_key(self._seed, "opponent", self._pools, index)
+        return make_agent(opponent, self._tables.rules, seed, trust_pickle=self._trust_pickle)
 
     def replace(self, opponents: Any) -> None:
         """Draw from these from now on. Games in progress keep their players."""
@@ -78,22 +74,10 @@ class Opponents:
                 return
             actions = tables.waiting()
             for index in np.unique(movers[movers != LEARNER]).tolist():
-                rows = np.flatnonzero(movers == index)
-                actions[rows] = self._chosen(self._agents[index], rows)
-            illegal = tables.find_illegal(actions)
-            if illegal.any():
-                row = int(illegal.argmax())
-                refusal = tables.refusal(row, int(actions[row]))
-                raise IllegalMove(f"opponent {self._agents[movers[row]].name} in env {row}: {refusal}")
+                agent, rows = self._agents[index], np.flatnonzero(movers == index)
+                actions[rows] = checked_actions(agent, agent.choose(tables, rows), rows)
+            refused = tables.find_illegal(actions)
+            if refused.any():
+                row = int(refused.argmax())
+                raise illegal(f"opponent {self._agents[movers[row]].name}", tables.refusal(row, int(actions[row])), row)
             tables.advance(actions)
-
-    def _chosen(self, agent: Agent, rows: Rows) -> Rows:
-        rules, chosen = self._tables.rules, np.asarray(agent.choose(self._tables, rows))
-        try:
-            if chosen.shape != rows.shape:
-                raise MalformedMove(f"its actions must have shape {rows.shape}, not {chosen.shape}")
-            checked_action(rules, chosen.min())
-            checked_action(rules, chosen.max())
-        except MalformedMove as error:
-            raise MalformedMove(f"opponent {agent.name}: {error}") from None
-        return chosen

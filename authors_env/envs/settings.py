@@ -59,10 +59,6 @@ class Settings:
             render_mode=None if mode is None else choice("render_mode", mode, RENDER_MODES),
         )
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy opens a window of its own."""
-        return {**vars(self), "_screen": None}
-
     def observation_space(self) -> spaces.Box:
         return _box(observation_layout(self.rules, **vars(self.encoding)))
 

@@ -130,7 +130,7 @@ class OneSeatVectorEnv(VectorEnv[Vectors, Any, Any]):
         final_observations = np.full(self.num_envs, None, object)
         for row, vector in zip(ended.tolist(), vectors, strict=True):
             final_observations[row] = vector
-        last = {"action_mask": masks, "seat": self._learners.seats[ended], "illegal_action": replaced[ended]}
+        last: Infos = {"action_mask": masks, "seat": self._learners.seats[ended], "illegal_action": replaced[ended]}
         return {
             "final_obs": final_observations,
             "_final_obs": over.copy(),
