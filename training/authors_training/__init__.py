@@ -1,1 +1,12 @@
-"""Trainers for authors-env."""
+"""The trainers of authors-env. They need the `train` extra."""
+
+from authors_env.errors import require
+
+for _module in ("torch", "sb3_contrib", "safetensors", "tensorboard", "matplotlib", "tomli_w"):
+    require(_module, "train", "training")
+
+from authors_training.config import Config  # noqa: E402
+from authors_training.config_file import load_config  # noqa: E402
+from authors_training.runner import train  # noqa: E402
+
+__all__ = ["Config", "load_config", "train"]

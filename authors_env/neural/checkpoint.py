@@ -1,0 +1,120 @@
+"""A trained network with the rules, observation and training that it came from."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from authors_env.errors import AuthorsError
+from authors_env.files import PathLike, user_path
+from authors_env.neural.tensor_file import TensorFile, read_tensor_file, write_tensor_file
+from authors_env.observation.layout import Encoding, observation_layout
+from authors_env.rules import Rules
+from authors_env.values import whole
+
+if TYPE_CHECKING:
+    from authors_env.neural.network import CardNetwork
+
+FORMAT = 1
+MAX_WIDTH = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    network: "CardNetwork"
+    rules: Rules
+    encoding: Encoding
+    training: dict[str, Any]
+    path: Path | None = None
+    sha256: str | None = None
+
+    @property
+    def steps(self) -> int:
+        return int(self.training.get("steps", 0))
+
+    def refuse_unless_it_plays(self, rules: Rules) -> None:
+        """A network plays any table size and most options, but one kind of ask and of book."""
+        differences = [
+            f"{what} is {before} there and {now} here"
+            for what, before, now in (
+                ("ask", self.rules.ask, rules.ask),
+                ("the size of a book", self.rules.deck.book_size, rules.deck.book_size),
+                ("team play", self.rules.teams, rules.teams),
+            )
+            if before != now
+        ]
+        if differences:
+            raise AuthorsError(
+                f"{self.path or 'this network'} was trained for {self.rules.game} and cannot play this {rules.game}: "
+                + "; ".join(differences)
+            )
+
+    def predict(self, observations: Any, masks: Any) -> Any:
+        """The best action for each observation, under this checkpoint's own rules."""
+        from authors_env.agents.network import NetworkAgent
+
+        return NetworkAgent(self, self.rules, 0, sample=False).predict(observations, masks)
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        weights = self.network.state_dict()
+        if not all(tensor.isfinite().all() for tensor in weights.values()):
+            raise AuthorsError(f"not saving {path}: the network has weights that are NaN or infinite")
+        description = {
+            "rules": self.rules.to_dict(),
+            "encoding": asdict(self.encoding),
+            "layout": _layout(self.rules, self.encoding),
+            "architecture": asdict(self.network.architecture),
+            "training": self.training,
+        }
+        write_tensor_file(path, "checkpoint", FORMAT, weights, description, overwrite=overwrite)
+
+
+def _layout(rules: Rules, encoding: Encoding) -> dict[str, Any]:
+    parts = observation_layout(rules, **asdict(encoding))
+    return {name: {"start": part.slice.start, "shape": list(part.shape)} for name, part in parts.items()}
+
+
+def _table(description: Mapping[str, Any], name: str) -> dict[str, Any]:
+    if not isinstance(table := description.get(name), dict):
+        raise AuthorsError(f"its description has no {name}")
+    return table
+
+
+def _rebuilt(file: TensorFile, path: Path) -> Checkpoint:
+    from authors_env.neural.network import Architecture, CardNetwork
+
+    described, training = _table(file.description, "encoding"), _table(file.description, "training")
+    rules = Rules.from_dict(_table(file.description, "rules"))
+    encoding = Encoding(*(described.get(key, "missing") for key in ("observation", "history_length", "version")))  # type: ignore[arg-type]
+    if _table(file.description, "layout") != _layout(rules, encoding):
+        raise AuthorsError("its observation layout is not that of its own rules")
+    training["steps"] = whole("steps", training.get("steps", 0))
+    sizes = _table(file.description, "architecture")
+    widths = (whole(key, sizes.get(key), 1, MAX_WIDTH) for key in ("width", "action_width"))
+    network = CardNetwork(Architecture.fitting(rules, *widths))
+    if {name: held.shape for name, held in network.state_dict().items()} != {
+        name: stored.shape for name, stored in file.tensors.items()
+    }:
+        raise AuthorsError("its weights do not fit its architecture")
+    if not all(tensor.isfinite().all() for tensor in file.tensors.values()):
+        raise AuthorsError("it has weights that are NaN or infinite")
+    network.load_state_dict(file.tensors)
+    return Checkpoint(network, rules, encoding, training, path, file.sha256)
+
+
+def load_checkpoint(path: PathLike) -> Checkpoint:
+    """Read a `.safetensors` checkpoint. Nothing in the file is run."""
+    file = read_tensor_file(path, "checkpoint", FORMAT)
+    try:
+        return _rebuilt(file, user_path(path))
+    except AuthorsError as error:
+        raise AuthorsError(f"{user_path(path)}: cannot load this checkpoint: {error}") from None
+
+
+def champion_path(rules: Rules) -> Path:
+    """The shipped checkpoint of these rules' preset."""
+    path = Path(str(resources.files("authors_env.checkpoints") / f"{rules.game}.safetensors"))
+    if not path.exists():
+        raise AuthorsError(f"no champion is installed for {rules.game}: {path} is missing")
+    return path

@@ -1,0 +1,163 @@
+"""What a training config may say, with each key's type, range and default."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from functools import partial
+from typing import Any, TypeVar
+
+import tomli_w
+
+from authors_env.errors import AuthorsError, brief
+from authors_env.neural.checkpoint import MAX_WIDTH
+from authors_env.observation.layout import LEVELS, MAX_HISTORY_LENGTH, Encoding
+from authors_env.rules import Rules
+from authors_env.values import choice, flag, real, whole
+
+FORMAT = 1
+MASKABLE_PPO, SELF_PLAY = "maskable-ppo", "self-play"
+SELF, PAST = "self", "past"
+MAX_LIST = 64
+Value = TypeVar("Value")
+Check = Callable[[str, Any], Any]
+
+
+def _key(default: Value, check: Check, **limits: Any) -> Value:
+    return field(default=default, metadata={"check": partial(check, **limits)})
+
+
+def _text(what: str, value: object) -> str:
+    if not isinstance(value, str) or not value.isprintable():
+        raise AuthorsError(f"{what} must be text, not {brief(value)}")
+    return value.strip()
+
+
+def _list(what: str, value: object, of: Check) -> tuple[Any, ...]:
+    items = value if isinstance(value, list | tuple) else [value]
+    if len(items) > MAX_LIST:
+        raise AuthorsError(f"{what} may have at most {MAX_LIST} entries")
+    return tuple(of(what, item) for item in items)
+
+
+def _word(default: str, *others: str) -> str:
+    return _key(default, choice, choices=(default, *others))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class EnvSection:
+    observation: str = _word("belief", *LEVELS[:2])
+    history_length: int = _key(16, whole, high=MAX_HISTORY_LENGTH)
+    version: int = _key(0, whole, high=0)
+    reward: str = _word("books", "win")
+    win_bonus: float = _key(0.5, real)
+    games: int = _key(512, whole, low=1, high=1 << 20)
+    # One is drawn for each game; naming one twice doubles its share.
+    opponents: tuple[str, ...] = _key(("closer",), _list, of=_text)
+
+
+@dataclass(frozen=True)
+class NetworkSection:
+    width: int = _key(64, whole, low=1, high=MAX_WIDTH)
+    action_width: int = _key(32, whole, low=1, high=MAX_WIDTH)
+
+
+@dataclass(frozen=True)
+class PpoSection:
+    rollout_steps: int = _key(32, whole, low=2, high=4096)
+    epochs: int = _key(1, whole, low=1, high=100)
+    learning_rate: float = _key(3e-3, real)
+    final_learning_rate: float = _key(0.0, real)
+    entropy: float = _key(0.02, real)
+    final_entropy: float = _key(0.0, real)
+    gamma: float = _key(1.0, real, high=1)
+    gae_lambda: float = _key(0.8, real, high=1)
+    clip: float = _key(0.2, real)
+    value_weight: float = _key(0.5, real)
+    max_grad_norm: float = _key(1.0, real)
+
+
+@dataclass(frozen=True)
+class MaskablePpoSection:
+    batch_size: int = _key(512, whole, low=2, high=1 << 24)
+
+
+@dataclass(frozen=True)
+class SelfPlaySection:
+    tables: tuple[int, ...] = _key((), _list, of=partial(whole, low=2, high=8))
+    snapshots: int = _key(20, whole, low=1, high=200)
+    critic_sees_hands: bool = _key(False, flag)
+    predict_holders: float = _key(0.0, real)
+    average: float = _key(0.0, real, high=0.9999)
+
+
+@dataclass(frozen=True)
+class SavingSection:
+    checkpoints: int = _key(10, whole, low=1, high=10_000)
+    every_seconds: float = _key(30.0, real)
+    check_against: str = _key("closer", _text)
+    check_games: int = _key(1000, whole, high=10_000_000)
+
+
+@dataclass(frozen=True)
+class Config:
+    format: int = _key(FORMAT, whole)
+    trainer: str = _word(MASKABLE_PPO, SELF_PLAY)
+    steps: int = _key(1_000_000, whole, low=1, high=10**15)
+    seed: int = _key(0, whole, high=2**63 - 1)
+    device: str = _key("cpu", _text)
+    threads: int = _key(0, whole, high=1024)
+    start_from: str = _key("", _text)
+    trust_pickle: bool = False
+    rules: Rules = field(default_factory=Rules)
+    env: EnvSection = EnvSection()
+    network: NetworkSection = NetworkSection()
+    ppo: PpoSection = PpoSection()
+    maskable_ppo: MaskablePpoSection = MaskablePpoSection()
+    self_play: SelfPlaySection = SelfPlaySection()
+    saving: SavingSection = SavingSection()
+
+    @property
+    def encoding(self) -> Encoding:
+        return Encoding(self.env.observation, self.env.history_length, self.env.version)
+
+    @property
+    def env_keywords(self) -> dict[str, Any]:
+        bonus = self.env.win_bonus if self.env.reward == "books" else 0.0
+        return {**asdict(self.encoding), "reward": self.env.reward, "win_bonus": bonus, "on_illegal": "raise"}
+
+    @property
+    def table_rules(self) -> list[Rules]:
+        return [self.rules.replace(players=players) for players in self.self_play.tables] or [self.rules]
+
+    def learning_rate(self, progress: float) -> float:
+        return self.ppo.learning_rate + progress * (self.ppo.final_learning_rate - self.ppo.learning_rate)
+
+    def entropy(self, progress: float) -> float:
+        return self.ppo.entropy + progress * (self.ppo.final_entropy - self.ppo.entropy)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every key that applies, with values that TOML and JSON can hold."""
+        unused = "self_play" if self.trainer == MASKABLE_PPO else "maskable_ppo"
+        tree = {key: getattr(self, key) for key in keys_of(Config)}
+        tree["rules"] = {key: "none" if value is None else value for key, value in self.rules.to_dict().items()}
+        for name in SECTIONS:
+            if name != unused:
+                values = asdict(getattr(self, name)).items()
+                tree[name] = {key: list(value) if isinstance(value, tuple) else value for key, value in values}
+        return tree
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.to_dict())
+
+
+SECTIONS: Mapping[str, type] = {
+    "env": EnvSection,
+    "network": NetworkSection,
+    "ppo": PpoSection,
+    "maskable_ppo": MaskablePpoSection,
+    "self_play": SelfPlaySection,
+    "saving": SavingSection,
+}
+
+
+def keys_of(section: type) -> dict[str, Check]:
+    return {key.name: key.metadata["check"] for key in fields(section) if "check" in key.metadata}

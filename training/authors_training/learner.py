@@ -1,0 +1,83 @@
+"""What the two trainers have in common."""
+
+import time
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from authors_env.errors import AuthorsError
+from authors_env.neural.network import CardNetwork
+from authors_training.config import Config
+
+Tensors = dict[str, torch.Tensor]
+PHASES = ("environment", "inference", "update")
+
+
+class Diverged(AuthorsError):
+    """A loss or a weight is no longer a number."""
+
+
+class Stopwatch:
+    """Seconds spent in each phase."""
+
+    def __init__(self) -> None:
+        self.seconds: defaultdict[str, float] = defaultdict(float)
+
+    @contextmanager
+    def __call__(self, phase: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[phase] += time.perf_counter() - start
+
+
+def prefixed(prefix: str, tensors: Mapping[str, torch.Tensor]) -> Tensors:
+    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
+
+
+def under(prefix: str, tensors: Mapping[str, torch.Tensor]) -> Tensors:
+    return {name[len(prefix) + 1 :]: tensor for name, tensor in tensors.items() if name.startswith(f"{prefix}/")}
+
+
+def adam_options(device: torch.device) -> dict[str, Any]:
+    # The fused step is several times faster for a network of many small tensors.
+    return {"eps": 1e-5, "fused": device.type in ("cpu", "cuda")}
+
+
+class Learner(ABC):
+    """One PPO algorithm. Its games are seeded by `steps` too, so a resumed run does not meet the same deals again."""
+
+    network: CardNetwork
+    optimiser: torch.optim.Optimizer
+
+    def __init__(self, config: Config, steps: int) -> None:
+        self.config, self.steps, self.stopwatch = config, steps, Stopwatch()
+
+    @property
+    def progress(self) -> float:
+        return min(self.steps / self.config.steps, 1.0)
+
+    @property
+    def player(self) -> CardNetwork:
+        """The network that checkpoints hold."""
+        return self.network
+
+    @abstractmethod
+    def iterate(self) -> dict[str, float]:
+        """Play one rollout and learn from it. Returns the metrics."""
+
+    def state(self) -> Tensors:
+        """All that resuming needs, beside the config and the step."""
+        tensors = prefixed("network", self.network.state_dict())
+        for index, moments in self.optimiser.state_dict()["state"].items():
+            tensors |= prefixed(f"optimiser/{index}", moments)
+        return tensors
+
+    def restore(self, tensors: Tensors) -> None:
+        self.network.load_state_dict(under("network", tensors))
+        saved = self.optimiser.state_dict()
+        moments = {index: under(f"optimiser/{index}", tensors) for index in saved["param_groups"][0]["params"]}
+        self.optimiser.load_state_dict(saved | {"state": {index: found for index, found in moments.items() if found}})

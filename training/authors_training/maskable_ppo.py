@@ -1,0 +1,93 @@
+"""Training one seat against fixed opponents, with sb3-contrib's MaskablePPO."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+
+from authors_env.neural.policy import CardPolicy, policy_kwargs
+from authors_env.sb3 import make_vec_env
+from authors_env.seeds import stream_key
+from authors_env.tables.memory import refuse_unless_it_fits
+from authors_training.config import Config
+from authors_training.learner import Learner, Stopwatch, adam_options
+
+_METRICS = {
+    "policy_loss": "policy_gradient_loss",
+    "value_loss": "value_loss",
+    "approx_kl": "approx_kl",
+    "clip_fraction": "clip_fraction",
+}
+
+
+class _TimedEnv(VecEnvWrapper):
+    def __init__(self, env: VecEnv, stopwatch: Stopwatch) -> None:
+        super().__init__(env)
+        self.stopwatch = stopwatch
+
+    def reset(self) -> Any:
+        return self.venv.reset()
+
+    def step_wait(self) -> Any:
+        with self.stopwatch("environment"):
+            return self.venv.step_wait()
+
+
+class _TimedPPO(MaskablePPO):
+    stopwatch: Stopwatch
+
+    def collect_rollouts(self, *arguments: Any, **keywords: Any) -> bool:
+        before = self.stopwatch.seconds["environment"]
+        with self.stopwatch("inference"):
+            going = super().collect_rollouts(*arguments, **keywords)
+        self.stopwatch.seconds["inference"] -= self.stopwatch.seconds["environment"] - before
+        return going
+
+    def train(self) -> None:
+        with self.stopwatch("update"):
+            super().train()
+
+
+class MaskablePpoLearner(Learner):
+    def __init__(self, config: Config, steps: int, device: torch.device) -> None:
+        super().__init__(config, steps)
+        ppo, opponents = config.ppo, list(config.env.opponents)
+        env = make_vec_env(
+            config.rules, config.env.games, opponents=opponents, trust_pickle=config.trust_pickle, **config.env_keywords
+        )
+        # SB3 holds the rollout twice while it reshapes it.
+        step_bytes = 8 * (int(np.prod(env.observation_space.shape or ())) + config.rules.num_actions)
+        refuse_unless_it_fits("env.games", config.env.games, ppo.rollout_steps * step_bytes)
+        self._rate = ppo.learning_rate
+        self.model = _TimedPPO(
+            CardPolicy,
+            _TimedEnv(env, self.stopwatch),
+            learning_rate=lambda _remaining: self._rate,
+            n_steps=ppo.rollout_steps,
+            batch_size=min(config.maskable_ppo.batch_size, ppo.rollout_steps * config.env.games),
+            n_epochs=ppo.epochs,
+            gamma=ppo.gamma,
+            gae_lambda=ppo.gae_lambda,
+            clip_range=ppo.clip,
+            vf_coef=ppo.value_weight,
+            max_grad_norm=ppo.max_grad_norm,
+            policy_kwargs=policy_kwargs(env, **vars(config.network)) | {"optimizer_kwargs": adam_options(device)},
+            seed=stream_key(config.seed, "maskable-ppo", steps) % 2**32,
+            device=device,
+        )
+        self.model.stopwatch = self.stopwatch
+        self.model.set_logger(Logger(None, []))
+        assert isinstance(self.model.policy, CardPolicy)
+        self.network, self.optimiser = self.model.policy.network, self.model.policy.optimizer
+
+    def iterate(self) -> dict[str, float]:
+        self._rate, self.model.ent_coef = self.config.learning_rate(self.progress), self.config.entropy(self.progress)
+        rollout = self.config.ppo.rollout_steps * self.config.env.games
+        self.model.learn(rollout, reset_num_timesteps=False, log_interval=2)
+        self.steps += rollout
+        logged = self.model.logger.name_to_value
+        metrics = {ours: float(logged[f"train/{theirs}"]) for ours, theirs in _METRICS.items()}
+        return metrics | {"entropy": -float(logged["train/entropy_loss"]), "learning_rate": self._rate}

@@ -1,0 +1,114 @@
+"""A run's folder: what it holds, and the rules for starting in it and going on from it."""
+
+import json
+import os
+import platform
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from authors_env import __version__
+from authors_env.errors import AuthorsError
+from authors_env.files import PathLike, user_path, write_atomically
+from authors_env.neural.tensor_file import read_tensor_file, write_tensor_file
+from authors_env.values import real, whole
+from authors_training.config import Config
+from authors_training.config_file import config_from
+from authors_training.learner import Tensors
+
+STATE_FORMAT = 1
+_STATE, _LOCK = "saved run", ".lock"
+_LIBRARIES = ("numpy", "numba", "gymnasium", "pettingzoo", "torch", "stable-baselines3", "sb3-contrib")
+# What may differ when a run is resumed. A larger `steps` makes it longer.
+_FREE_KEYS = ("steps", "device", "threads", "saving")
+
+
+@dataclass
+class Saved:
+    steps: int = 0
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    tensors: Tensors = field(default_factory=dict)
+
+
+def versions() -> dict[str, str]:
+    ours = {"authors-env": __version__, "python": platform.python_version()}
+    return ours | {name: metadata.version(name) for name in _LIBRARIES}
+
+
+def _fixed_settings(config: Config) -> dict[str, object]:
+    settings: dict[str, object] = {}
+    for key, value in (config.to_dict() | {"rules": config.rules.to_dict(resolved=True)}).items():
+        if key not in _FREE_KEYS:
+            settings |= (
+                {f"{key}.{name}": each for name, each in value.items()} if isinstance(value, dict) else {key: value}
+            )
+    return settings
+
+
+class RunFolder:
+    def __init__(self, path: PathLike) -> None:
+        self.path = user_path(path)
+        self.final, self._state = self.path / "final.safetensors", self.path / "resume.state"
+        self._config, self._lock = self.path / "config.toml", FileLock(self.path / _LOCK)
+
+    def checkpoint(self, steps: int) -> Path:
+        return self.path / "checkpoints" / f"step-{steps:09d}.safetensors"
+
+    def _is_used(self) -> bool:
+        return self.path.is_dir() and any(not name.startswith(".") for name in os.listdir(self.path))
+
+    def peek(self, config: Config, *, resume: bool) -> Saved:
+        """Where to start from. Nothing is written, so a config that turns out wrong leaves no folder behind."""
+        if not resume:
+            if self._is_used():
+                raise AuthorsError(f"{self.path} is not empty; go on with --resume, or choose another --out")
+            return Saved()
+        if self._state.exists():
+            return self._saved(config)
+        if self.final.exists() or (self._is_used() and not self._config.exists()):
+            raise AuthorsError(f"{self.path} holds no {self._state.name} to resume from")
+        if not self._config.exists():
+            raise AuthorsError(f"there is no run in {self.path} to resume")
+        return Saved()
+
+    def _saved(self, config: Config) -> Saved:
+        file = read_tensor_file(self._state, _STATE, STATE_FORMAT)
+        stored = file.description
+        before, now = _fixed_settings(config_from(stored["config"], origin=str(self._state))), _fixed_settings(config)
+        if changed := [
+            f"{key} was {before.get(key)!r} and is {now[key]!r}" for key in now if before.get(key) != now[key]
+        ]:
+            raise AuthorsError(
+                f"cannot resume {self.path} with another config: {'; '.join(changed)}. Its own is {self._config}"
+            )
+        times = (real(name, stored[name]) for name in ("seconds", "cpu_seconds"))
+        return Saved(whole("steps", stored["steps"]), *times, tensors=file.tensors)  # type: ignore[misc]
+
+    def claim(self, config: Config, processes: int, *, resume: bool) -> None:
+        """Lock the folder, and record the config and versions."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire(timeout=0)
+        except Timeout:
+            raise AuthorsError(f"another process is training in {self.path}") from None
+        except OSError as error:
+            raise AuthorsError(f"cannot use {self.path} for a run: {error.strerror}") from None
+        for draft in self.path.glob("**/.*.partial"):
+            draft.unlink()
+        write_atomically(self._config, config.to_toml(), overwrite=resume)
+        about = {"format": STATE_FORMAT, "seed": config.seed, "processes": processes, "versions": versions()}
+        write_atomically(self.path / "run.json", json.dumps(about, indent=2) + "\n", overwrite=resume)
+
+    def release(self) -> None:
+        self._lock.release()
+
+    def save(self, config: Config, saved: Saved) -> None:
+        """One file holds it all, so a kill at any moment leaves either this save or the one before."""
+        described = {
+            "config": config.to_dict(),
+            **{key: value for key, value in vars(saved).items() if key != "tensors"},
+        }
+        write_tensor_file(self._state, _STATE, STATE_FORMAT, saved.tensors, described, overwrite=True)
