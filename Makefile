@@ -23,8 +23,9 @@ test-slow: install
 test-integrations: $(INTEGRATIONS)/.installed
 	$(INTEGRATIONS)/bin/pytest -m "" tests/integrations
 
+# Two versions of Numba would overwrite each other's compiled kernels.
 test-lowest: $(LOWEST)/.installed
-	$(LOWEST)/bin/pytest -n 2
+	AUTHORS_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/pytest -n 2
 
 lint: install
 	$(BIN)/ruff check .
