@@ -29,7 +29,8 @@ class AuthorsEnv(AllSeats, AECEnv[str, Observation, Any]):
         if game is None or not self.agents:
             raise self._over()
         mover = self.agent_selection
-        if game.over:
+        # A wrapper may end the episode before the game is over.
+        if self.terminations[mover] or self.truncations[mover]:
             self._leave(mover, action)
             return
         replaced = self._play(game, action)

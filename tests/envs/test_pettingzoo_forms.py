@@ -192,3 +192,12 @@ def test_calls_out_of_order_are_refused():
         env.step(None)
     with pytest.raises(IllegalMove, match="the game is over"):
         env.step(None)
+
+
+def test_a_wrapper_can_end_the_episode_early():
+    env = authors_env.env()
+    env.reset(seed=0)
+    env.unwrapped.truncations = dict.fromkeys(env.agents, True)
+    for _ in env.agent_iter():
+        env.step(None)
+    assert (env.agents, env.game.over) == ([], False)
