@@ -94,7 +94,8 @@ def test_a_clean_install_runs_without_torch_and_trains_with_the_extra(origin, so
         identity = "-c", "user.name=test", "-c", "user.email=test@example.invalid"
         for command in (["init"], ["add", "."], [*identity, "commit", "--message", "A copy to install from"]):
             run("git", *command, cwd=source)
-        location = f"git+{source.as_uri()}"
+        # Older pips refuse a named URL without a host.
+        location = source.as_uri().replace("file://", "git+file://localhost")
     run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
     python, authors = tmp_path / "venv/bin/python", tmp_path / "venv/bin/authors"
     install = python, "-m", "pip", "install", "--no-compile", "--constraint", ROOT / "constraints.txt"
