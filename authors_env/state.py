@@ -11,6 +11,7 @@ from authors_env.jit.memory import CACHE_LINE, copy_record, local, prefetch, rec
 from authors_env.knowledge.facts import FACTS, catch_up
 
 GAME = record(secret=SECRET, facts=FACTS, public=PUBLIC)
+AHEAD = 4  # rows between a prefetch and its use
 
 
 def _offset(dtype: np.dtype[np.void], field: str) -> int:

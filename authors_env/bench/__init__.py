@@ -1,0 +1,1 @@
+"""`authors bench`: our speed beside the installed peers, measured in one run."""

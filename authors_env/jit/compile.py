@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 from numba.core import event, types
+from numba.core.types.misc import unliteral
 
 from authors_env.jit.cache import cache_folder
 
@@ -31,7 +32,7 @@ event.register("numba:compile", _CompileNotice())
 
 
 def _widened(argument: Any) -> Any:
-    return types.int64 if isinstance(argument, types.Integer) else types.unliteral(argument)
+    return types.int64 if isinstance(argument, types.Integer) else unliteral(argument)
 
 
 def _compiled(function: Function, **options: bool) -> Function:

@@ -30,7 +30,7 @@ MAX_ROUNDS = 12
 TABLE_ROUNDS = 1  # the table's belief, as observed, only hints at what others can guess
 SETTLED = 0.3  # a round that starts with every hand size this near, in cards, is the last
 # Fitted to random play; they also lower the log loss when counters play.
-_CARD_SILENCE, _RANK_SILENCE, _LEAST_KEPT = 1.9, 1.1, 0.02
+_CARD_SILENCE, _RANK_SILENCE, _LEAST_KEPT, _REPEATED_ASK = 1.9, 1.1, 0.02, 0.9
 FLOOR = 1e-5  # no card that a place may hold gets less
 
 _ROW = MAX_BOOK_SIZE * LANES
@@ -83,7 +83,12 @@ def _silence_discount(spec: Record, facts: Record, insight: Record, seat: int) -
     held = from_strided_bits(books_touched(spec, insight.holds[seat]), spec.book_size)
     evidence = (_RANK_SILENCE if spec.ask_rank else _CARD_SILENCE) * total(asks) / (insight.sizes[seat] + 2)
     kept = max(1.0 / (1.0 + evidence * (1.0 + evidence)), _LEAST_KEPT)
-    return 1.0 - at_least(1.0 - asks, 0.0) * (1.0 - held) * (1.0 - kept)
+    discount = 1.0 - at_least(1.0 - asks, 0.0) * (1.0 - held) * (1.0 - kept)
+    if spec.teams:
+        # Claims turn on this: a seat that keeps asking in a half-suit probably holds the cards that it never asks for.
+        repeats = _REPEATED_ASK * at_least(asks - 1.0, 0.0)
+        discount *= 1.0 + repeats * (1.0 + 0.5 * repeats)
+    return discount
 
 
 @inlined

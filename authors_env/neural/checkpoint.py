@@ -86,7 +86,7 @@ def _rebuilt(file: TensorFile, path: Path) -> Checkpoint:
 
     described, training = _table(file.description, "encoding"), _table(file.description, "training")
     rules = Rules.from_dict(_table(file.description, "rules"))
-    encoding = Encoding(*(described.get(key, "missing") for key in ("observation", "history_length", "version")))  # type: ignore[arg-type]
+    encoding = Encoding(*(described.get(key, "missing") for key in ("observation", "history_length", "version")))
     if _table(file.description, "layout") != _layout(rules, encoding):
         raise AuthorsError("its observation layout is not that of its own rules")
     training["steps"] = whole("steps", training.get("steps", 0))

@@ -15,8 +15,8 @@ from authors_env.jit.memory import local, record
 from authors_env.neural.reading import READING, at, read
 from authors_env.observation.layout import ABSENT
 
-TABLE_FEATURES, ACTION_FEATURES, TRUTH_FEATURES = 20, 24, 8
-_SUMMARY, _CARD, _HOLDING = 16, 7, 10
+TABLE_FEATURES, ACTION_FEATURES, TRUTH_FEATURES = 21, 25, 8
+_SUMMARY, _CARD, _HOLDING = 16, 7, 11
 _OPPONENTS_LISTED, _TEAMMATES_LISTED = 3, 2
 _CERTAIN = 0.99995
 _ONE = np.float32(1)
@@ -92,7 +92,7 @@ def _summarise(spec: Record, reading: Record, work: Record, book: int, row: Arra
     missing, scale = spec.book_size - held, 2.0 / spec.book_size
     row[0], row[1], row[2], row[3] = held > 0, held * scale, missing == 1, missing == 2
     row[4], row[5], row[6], row[7] = exposed * scale, suspected * scale, takes * scale, mates * scale
-    row[8], row[9], row[10], row[11] = stock * scale, completing, math.sqrt(max(completing, 0.0)), claimable
+    row[8], row[9], row[10], row[11] = stock * scale, completing, math.sqrt(abs(completing)), claimable
     row[12], row[13] = unopposed, reading.holds_some[0, book]
     row[14], row[15] = 0.5 * math.sqrt(reading.asked[0, book]), reading.recency[0, book]
 
@@ -115,6 +115,7 @@ def _describe_holdings(spec: Record, layout: Record, vector: Array, reading: Rec
         holding[3], holding[4] = reading.holds_some[seat, book], 0.5 * math.sqrt(reading.asked[seat, book])
         holding[5], holding[6] = reading.recency[seat, book], completing * some
         holding[7], holding[8], holding[9] = first_in_turn and hand_size > 0, seat / spec.players, hand_size / 10
+        holding[10] = reading.books_shown[seat] / 3
         first_in_turn &= hand_size == 0
         work.threat[seat] += completing * some
 
@@ -165,7 +166,7 @@ def _describe_table(spec: Record, layout: Record, vector: Array, reading: Record
     row[11], row[12], row[13] = 4 / spec.players - 1, with_cards / 3, with_cards == 1
     row[14], row[15] = at(vector, layout.stock) == 0, min(reading.miss_streak / 8, 2.0)
     row[16], row[17] = min(max(mine - best, -1.0), 1.0), spec.teams and at(vector, layout.final_claimer) > 0
-    row[18] = row[19] = 0.0
+    row[18], row[19], row[20] = 0.0, 0.0, reading.books_shown[0] / 3
     if layout.totals != ABSENT:
         leader = 0.0
         for side in range(1, spec.sides):
@@ -179,8 +180,8 @@ def _describe_seat(spec: Record, layout: Record, vector: Array, work: Record, bo
     if seat:
         for index in range(_HOLDING):
             row[8 + index] = work.holding[book, seat, index]
-        row[18] = work.threat[seat] / 2
-        row[19] = (at(vector, layout.books + spec.side_of[seat]) - at(vector, layout.books)) / 4
+        row[19] = work.threat[seat] / 2
+        row[20] = (at(vector, layout.books + spec.side_of[seat]) - at(vector, layout.books)) / 4
 
 
 @inlined
@@ -194,7 +195,7 @@ def _describe_ask(spec: Record, reading: Record, work: Record, seat: int, item: 
         at_once *= reading.chance[0, card] + reading.chance[seat, card]
     row[4], row[5] = completing, at_once
     if not spec.ask_rank:
-        row[6], row[7], row[20] = reading.table[0, item], reading.table[seat, item], 2 * (work.best[item] - hit)
+        row[6], row[7], row[21] = reading.table[0, item], reading.table[seat, item], 2 * (work.best[item] - hit)
     return float(hit)
 
 
@@ -221,19 +222,21 @@ def _describe_action(
         success = _describe_ask(spec, reading, work, seat, item, row)
     elif action < spec.num_asks + spec.books:
         book = action - spec.num_asks
-        success, row[21] = work.claimable[book], 1
+        success, row[22] = work.claimable[book], 1
     else:
         seat, card = action - spec.num_asks - spec.books, _card_to_name(spec, layout, vector)
         if card >= 0:
-            book, success, row[22] = spec.book_of[card], reading.chance[seat, card], 1
+            book, success, row[23] = spec.book_of[card], reading.chance[seat, card], 1
             for member in range(spec.book_size):
                 row[4] += at(vector, layout.claim_holders + member * spec.players + seat) / 2
         else:
-            book, success, row[23] = 0, 0.5, 1
+            book, success, row[24] = 0, 0.5, 1
             while book < spec.books - 1 and work.token_of[book] < 0:
                 book += 1
     # The network adds the first feature to the logit through a gain, so that it starts out as a rough counter.
-    row[0], row[1] = 1.0 + 0.5 * math.log(np.float32(max(success, 0.0) + 0.01)), success
+    # A sure miss is a way to wait, and must stay likely enough to be tried; a hopeless claim need not.
+    floor = 0.15 if action < spec.num_asks else 0.002
+    row[0], row[1] = 0.5 + 0.5 * math.log(np.float32(max(success, 0.0) + floor)), success
     row[2], row[3] = success > _CERTAIN, success == 0
     if work.token_of[book] >= 0:
         _describe_seat(spec, layout, vector, work, book, seat, row)

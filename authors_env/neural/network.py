@@ -70,7 +70,7 @@ class CardNetwork(nn.Module):
         self.action_out = linear(action_width, 1, bias=False)
         self.book_value = linear(width, 1)
         self.table_value = linear(width, 1)
-        self.gain = nn.Parameter(torch.tensor(4.0))
+        self.gain = nn.Parameter(torch.tensor(3.0))
         initialise(self, torch.Generator().manual_seed(seed))
 
     def forward(self, tokens: Tokens) -> Output:

@@ -32,7 +32,7 @@ def _as_array(values: Any) -> Any:
 
 
 class CardPolicy(MaskableActorCriticPolicy):
-    """Shares its weights across cards, books and seats: `MaskablePPO(CardPolicy, env, policy_kwargs=policy_kwargs(env))`."""
+    """Shares its weights across cards, books and seats. It needs `policy_kwargs=policy_kwargs(env)`."""
 
     def __init__(
         self,

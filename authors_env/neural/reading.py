@@ -1,5 +1,7 @@
 """Reads one observation vector, of any level, into the same seat-by-card tables. Seat 0 is the observer."""
 
+from typing import Any
+
 import numpy as np
 
 from authors_env.engine.log import DEAL, HIT, LUCKY, MISS
@@ -16,12 +18,13 @@ READING = record(
     holds_some=_BY_BOOK,  # for the observer: as far as the table knows
     asked=_BY_BOOK,
     recency=_BY_BOOK,
+    books_shown=("f4", MAX_SEATS),
     miss_streak="f4",
 )
 
 
 @inlined
-def at(vector: Array, index: int) -> np.float32:
+def at(vector: Array, index: int) -> Any:
     """`vector[index]`, without the check for a negative index."""
     return np.float32(vector[np.uint64(index)])
 
@@ -97,6 +100,10 @@ def read(spec: Record, layout: Record, vector: Array, reading: Record) -> None:
         for book in range(spec.books):
             reading.holds_some[seat, book] = at(vector, some + book)
             reading.asked[seat, book] = at(vector, layout.asked + seat * spec.books + book)
+    for seat in range(spec.players):
+        reading.books_shown[seat] = 0
+        for book in range(spec.books):
+            reading.books_shown[seat] += reading.holds_some[seat, book] * at(vector, layout.in_play + book)
     if layout.belief == ABSENT:
         _guess_chances(spec, layout, vector, reading)
         return

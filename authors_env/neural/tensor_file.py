@@ -66,7 +66,7 @@ def _description(data: bytes, kind: str, version: int) -> dict[str, Any]:
         raise AuthorsError("it is another kind of file")
     if description.get("format") != version:
         raise AuthorsError(
-            f"it has format {brief(description.get('format'))}, and this release reads format {version}; upgrade authors-env"
+            f"it has format {brief(description.get('format'))}, and this release reads {version}; upgrade authors-env"
         )
     return description
 

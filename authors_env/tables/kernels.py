@@ -7,11 +7,10 @@ from authors_env.engine.scoring import earned
 from authors_env.jit.chance import draw
 from authors_env.jit.compile import Array, Record, entry, inlined, kernel
 from authors_env.jit.memory import copy_record, local, record
-from authors_env.state import begin, deal_hand, deal_until_playable, play, prefetch_events, prefetch_game
+from authors_env.state import AHEAD, begin, deal_hand, deal_until_playable, play, prefetch_events, prefetch_game
 
 WAIT = -1  # in place of an action: only scripted seats move
 MAX_REDEALS = 1000
-_AHEAD = 4  # rows between a prefetch and its use
 
 SEATING = record(
     drivers=("i1", MAX_SEATS),
@@ -70,9 +69,9 @@ def advance_rows(specs: Array, games: Array, seatings: Array, actions: Array, lo
     """Play each row's action, then its scripted seats. Returns how many rows stopped early with a full log."""
     spec, own, full, capacity = specs[0], local(OWN), 0, log.shape[1]
     for row in range(start, stop):
-        if row + 2 * _AHEAD < stop:
-            prefetch_game(spec, games[row + 2 * _AHEAD])
-            prefetch_events(games[row + _AHEAD])
+        if row + 2 * AHEAD < stop:
+            prefetch_game(spec, games[row + 2 * AHEAD])
+            prefetch_events(games[row + AHEAD])
         game, seating, action = games[row], seatings[row], actions[row]
         while game.public.phase == PLAYING:
             if capacity and seating.actions_played == capacity:

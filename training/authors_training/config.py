@@ -18,7 +18,7 @@ MASKABLE_PPO, SELF_PLAY = "maskable-ppo", "self-play"
 SELF, PAST = "self", "past"
 MAX_LIST = 64
 Value = TypeVar("Value")
-Check = Callable[[str, Any], Any]
+Check = Callable[..., Any]
 
 
 def _key(default: Value, check: Check, **limits: Any) -> Value:
@@ -39,7 +39,7 @@ def _list(what: str, value: object, of: Check) -> tuple[Any, ...]:
 
 
 def _word(default: str, *others: str) -> str:
-    return _key(default, choice, choices=(default, *others))  # type: ignore[arg-type]
+    return _key(default, choice, choices=(default, *others))
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ class NetworkSection:
 class PpoSection:
     rollout_steps: int = _key(32, whole, low=2, high=4096)
     epochs: int = _key(1, whole, low=1, high=100)
+    optimiser: str = _word("soap", "adam")
     learning_rate: float = _key(3e-3, real)
     final_learning_rate: float = _key(0.0, real)
     entropy: float = _key(0.02, real)

@@ -12,6 +12,7 @@ import torch
 from authors_env.errors import AuthorsError
 from authors_env.neural.network import CardNetwork
 from authors_training.config import Config
+from authors_training.soap import Soap
 
 Tensors = dict[str, torch.Tensor]
 PHASES = ("environment", "inference", "update")
@@ -42,9 +43,12 @@ def under(prefix: str, tensors: Mapping[str, torch.Tensor]) -> Tensors:
     return {name[len(prefix) + 1 :]: tensor for name, tensor in tensors.items() if name.startswith(f"{prefix}/")}
 
 
-def adam_options(device: torch.device) -> dict[str, Any]:
+def optimiser_for(config: Config, device: torch.device) -> tuple[Any, dict[str, Any]]:
+    """The optimiser's class, and its keywords."""
+    if config.ppo.optimiser == "soap":
+        return Soap, {}
     # The fused step is several times faster for a network of many small tensors.
-    return {"eps": 1e-5, "fused": device.type in ("cpu", "cuda")}
+    return torch.optim.Adam, {"eps": 1e-5, "fused": device.type in ("cpu", "cuda")}
 
 
 class Learner(ABC):

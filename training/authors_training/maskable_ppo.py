@@ -13,7 +13,7 @@ from authors_env.sb3 import make_vec_env
 from authors_env.seeds import stream_key
 from authors_env.tables.memory import refuse_unless_it_fits
 from authors_training.config import Config
-from authors_training.learner import Learner, Stopwatch, adam_options
+from authors_training.learner import Learner, Stopwatch, optimiser_for
 
 _METRICS = {
     "policy_loss": "policy_gradient_loss",
@@ -61,6 +61,7 @@ class MaskablePpoLearner(Learner):
         # SB3 holds the rollout twice while it reshapes it.
         step_bytes = 8 * (int(np.prod(env.observation_space.shape or ())) + config.rules.num_actions)
         refuse_unless_it_fits("env.games", config.env.games, ppo.rollout_steps * step_bytes)
+        kind, keywords = optimiser_for(config, device)
         self._rate = ppo.learning_rate
         self.model = _TimedPPO(
             CardPolicy,
@@ -74,7 +75,8 @@ class MaskablePpoLearner(Learner):
             clip_range=ppo.clip,
             vf_coef=ppo.value_weight,
             max_grad_norm=ppo.max_grad_norm,
-            policy_kwargs=policy_kwargs(env, **vars(config.network)) | {"optimizer_kwargs": adam_options(device)},
+            policy_kwargs=policy_kwargs(env, **vars(config.network))
+            | {"optimizer_class": kind, "optimizer_kwargs": keywords},
             seed=stream_key(config.seed, "maskable-ppo", steps) % 2**32,
             device=device,
         )

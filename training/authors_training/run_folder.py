@@ -84,8 +84,8 @@ class RunFolder:
             raise AuthorsError(
                 f"cannot resume {self.path} with another config: {'; '.join(changed)}. Its own is {self._config}"
             )
-        times = (real(name, stored[name]) for name in ("seconds", "cpu_seconds"))
-        return Saved(whole("steps", stored["steps"]), *times, tensors=file.tensors)  # type: ignore[misc]
+        seconds, cpu_seconds = (real(name, stored[name]) for name in ("seconds", "cpu_seconds"))
+        return Saved(whole("steps", stored["steps"]), seconds, cpu_seconds, file.tensors)
 
     def claim(self, config: Config, processes: int, *, resume: bool) -> None:
         """Lock the folder, and record the config and versions."""

@@ -6,7 +6,9 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from tqdm import tqdm
@@ -113,10 +115,13 @@ class _Recorder:
         config, saving = self.config, self.config.saving
         if not saving.check_games:
             return {}
-        result = evaluate(
-            NetworkAgent(checkpoint, config.rules, 0), against=saving.check_against, games=saving.check_games,
-            seed=stream_key(config.seed, "check"), trust_pickle=config.trust_pickle, progress=False,
-        )[0]  # fmt: skip
+        agent, seed = NetworkAgent(checkpoint, config.rules, 0), stream_key(config.seed, "check")
+        options: dict[str, Any] = {"trust_pickle": config.trust_pickle, "progress": False}
+        checked = evaluate(agent, saving.check_against, games=saving.check_games, seed=seed, **options)
+        if checked.interrupted:
+            signal.raise_signal(signal.SIGINT)
+            return {}
+        result = checked[0]
         self.bar.set_postfix_str(f"{result.win_share:.0%} against {saving.check_against}", refresh=False)
         low, high = result.interval
         return {"win_share": result.win_share, "win_share_low": low, "win_share_high": high, "books": result.books}
@@ -159,6 +164,10 @@ def _iterate(learner: Learner, cluster: Cluster) -> Row:
     return row
 
 
+def _nothing() -> None:
+    """The part of a process that does not lead."""
+
+
 def train(config: Config, out: PathLike, *, resume: bool = False, progress: bool = True) -> Path:
     """Train into the folder `out`, and return the final checkpoint's path.
 
@@ -181,8 +190,8 @@ def train(config: Config, out: PathLike, *, resume: bool = False, progress: bool
         while learner.steps < config.steps:
             row = _iterate(learner, cluster)
             stopping = bool(cluster.total(stop.is_set()))
-            cluster.by_leader(lambda: recorder and recorder.record(row, stopping))  # noqa: B023
+            cluster.by_leader(partial(recorder.record, row, stopping) if recorder else _nothing)
             if stopping and learner.steps < config.steps:
                 raise KeyboardInterrupt
-        cluster.by_leader(lambda: recorder and recorder.finish())
+        cluster.by_leader(recorder.finish if recorder else _nothing)
     return folder.final

@@ -19,7 +19,7 @@ from authors_training.advantages import side_advantages
 from authors_training.cluster import Cluster
 from authors_training.config import PAST, Config
 from authors_training.league import LEARNER, SNAPSHOT, Room
-from authors_training.learner import Learner, Tensors, adam_options, prefixed, under
+from authors_training.learner import Learner, Tensors, optimiser_for, prefixed, under
 
 # The latest steps wait for the next update, since their seats have not all moved again.
 HELD_BACK = 12
@@ -74,7 +74,8 @@ class SelfPlayLearner(Learner):
         self.network = CardNetwork(architecture, stream_key(config.seed, "weights")).to(self.device)
         self.heads = TruthHeads(architecture, stream_key(config.seed, "heads")).to(self.device)
         self.parameters = [*self.network.parameters(), *self.heads.parameters()]
-        self.optimiser = torch.optim.Adam(self.parameters, **adam_options(self.device))
+        kind, keywords = optimiser_for(config, self.device)
+        self.optimiser = kind(self.parameters, **keywords)
         self.snapshots: list[CardNetwork] = []
         self.averaged: CardNetwork | None = None
         self._generator = np.random.default_rng(seed)

@@ -1,0 +1,172 @@
+"""`search`: `closer`, improved by playing out deals sampled from its belief."""
+
+import math
+
+from authors_env.agents.baselines import CLOSER, baseline_action, hit_chance
+from authors_env.agents.sampled import SamplingAgent
+from authors_env.engine.legal import ask_action, ask_of, look, opponents_with_cards, wanted_cards
+from authors_env.engine.play import act
+from authors_env.engine.records import OWN, PLAYING
+from authors_env.engine.scoring import earned
+from authors_env.engine.sets import book_cards
+from authors_env.jit.bits import lowest
+from authors_env.jit.chance import below, draw
+from authors_env.jit.compile import Array, Record, entry, inlined, kernel
+from authors_env.jit.memory import copy_record, local, record
+from authors_env.knowledge.belief import BELIEF, estimate
+from authors_env.knowledge.deduce import INSIGHT, seat_insight
+from authors_env.knowledge.facts import catch_up
+from authors_env.knowledge.sampling import sample_deal
+from authors_env.rules import Rules
+from authors_env.state import GAME
+
+SAMPLES = 400
+RIVALS = 4  # moves that are tried against closer's own
+EVIDENCE = 1.8  # paired standard errors by which a rival must lead
+_ROUND = 16  # samples between looks at the evidence
+_MAX_PLAYOUT = 400
+
+_CONTEST = record(
+    actions=("i8", RIVALS + 1), promise=("f8", RIVALS + 1), gain=("f8", RIVALS + 1), squares=("f8", RIVALS + 1)
+)
+
+
+@inlined
+def _nominate(
+    spec: Record, public: Record, own: Record, insight: Record, belief: Record, base: int, contest: Record
+) -> int:
+    """The best ask in each of the most promising other books. Returns the rivals' places as bits."""
+    targets, (_, base_item) = opponents_with_cards(spec, public, own.seat), ask_of(spec, own.seat, base)
+    for place in range(1, RIVALS + 1):
+        contest.promise[place] = -1.0
+    for book in range(spec.books):
+        wanted = wanted_cards(spec, own.hand) & book_cards(spec, book)
+        if book == (base_item if spec.ask_rank else spec.book_of[base_item]):
+            continue
+        action, best, completing = 0, -1.0, 1.0
+        while wanted:
+            card, likeliest = lowest(wanted), 0.0
+            wanted &= wanted - 1
+            for target in range(spec.players):
+                hit = hit_chance(spec, insight, belief, target, card) if targets >> target & 1 else -1.0
+                likeliest = max(likeliest, hit)
+                if hit > best:
+                    action, best = ask_action(spec, own.seat, target, card), hit
+            completing *= likeliest
+        weakest = 1
+        for place in range(2, RIVALS + 1):
+            weakest = place if contest.promise[place] < contest.promise[weakest] else weakest
+        if best >= 0 and 0.25 * best + completing > contest.promise[weakest]:
+            contest.actions[weakest], contest.promise[weakest] = action, 0.25 * best + completing
+    rivals = 0
+    for place in range(1, RIVALS + 1):
+        rivals |= (contest.promise[place] >= 0) << place
+    return rivals
+
+
+@inlined
+def _is_sure_to_complete(spec: Record, own: Record, insight: Record, action: int) -> bool:
+    item = ask_of(spec, own.seat, action)[1]
+    cards = book_cards(spec, item if spec.ask_rank else spec.book_of[item])
+    return not cards & (insight.open | insight.holds[spec.players])
+
+
+@inlined
+def _imagine(spec: Record, public: Record, facts: Record, dealt: Record, key: int, world: Record) -> None:
+    """A whole game built from the public state and a sampled deal."""
+    copy_record(world.public, public)
+    copy_record(world.facts, facts)
+    world.secret.unnamed = world.secret.named = 0
+    for seat in range(spec.players):
+        world.secret.hands[seat] = dealt.holds[seat]
+    stock, top = dealt.holds[spec.players], spec.cards - public.stock
+    for depth in range(public.stock):
+        place = top + below(draw(key, depth), depth + 1)
+        world.secret.deck[top + depth] = world.secret.deck[place]
+        world.secret.deck[place] = lowest(stock)
+        stock &= stock - 1
+
+
+@kernel
+def _play_out(spec: Record, world: Record, action: int, key: int) -> float:
+    """The mover's books, and a little for the win, when closers finish the hand after this action."""
+    game, own = local(GAME), local(OWN)
+    copy_record(game, world)
+    for move in range(_MAX_PLAYOUT):
+        act(spec, game.secret, game.public, action)
+        catch_up(spec, game.public, game.facts)
+        if game.public.phase != PLAYING:
+            break
+        look(game.secret, game.public, game.public.turn, own)
+        action = baseline_action(spec, game.public, game.facts, own, CLOSER, draw(key, move))
+    side = spec.side_of[world.public.turn]
+    # Tie-break books earn nothing, so they are counted directly.
+    return earned(spec, game.public, side, 1.0, 0.5) + (game.public.books[side] if game.public.contenders else 0)
+
+
+@inlined
+def _evidence(contest: Record, place: int, samples: int) -> float:
+    """A rival's mean gain over closer's move, in standard errors. A little variance is assumed in any case."""
+    mean = contest.gain[place] / samples
+    return float(mean / math.sqrt((contest.squares[place] / samples - mean * mean + 0.05) / samples))
+
+
+@kernel
+def search_action(spec: Record, public: Record, facts: Record, own: Record, samples: int, key: int) -> int:
+    base = baseline_action(spec, public, facts, own, CLOSER, draw(key, -2))
+    if base >= spec.num_asks:
+        return base
+    insight, dealt, belief, contest, world = local(INSIGHT), local(INSIGHT), local(BELIEF), local(_CONTEST), local(GAME)
+    seat_insight(spec, public, facts, own, insight)
+    estimate(spec, facts, insight, belief)
+    if _is_sure_to_complete(spec, own, insight, base):
+        return base
+    rivals, tried = _nominate(spec, public, own, insight, belief, base, contest), 0
+    for place in range(RIVALS + 1):
+        contest.gain[place] = contest.squares[place] = 0.0
+    while rivals and tried < samples and sample_deal(spec, facts, insight, draw(key, 3 * tried), dealt):
+        _imagine(spec, public, facts, dealt, draw(key, 3 * tried + 1), world)
+        # Every move meets the same deal and the same luck, so that their differences show.
+        luck = draw(key, 3 * tried + 2)
+        standard = _play_out(spec, world, base, luck)
+        tried += 1
+        for place in range(1, RIVALS + 1):
+            if rivals >> place & 1:
+                gain = _play_out(spec, world, contest.actions[place], luck) - standard
+                contest.gain[place] += gain
+                contest.squares[place] += gain * gain
+                if tried % _ROUND == 0 and _evidence(contest, place, tried) < 2.0 * tried / samples - 1.0:
+                    rivals &= ~(1 << place)
+    best, strongest = base, EVIDENCE
+    for place in range(1, RIVALS + 1 if tried else 0):
+        if rivals >> place & 1 and _evidence(contest, place, tried) > strongest:
+            best, strongest = contest.actions[place], _evidence(contest, place, tried)
+    return int(best)
+
+
+@entry
+def search_rows(
+    specs: Array,
+    games: Array,
+    rows: Array,
+    keys: Array,
+    numbers: Array,
+    samples: int,
+    out: Array,
+    start: int,
+    stop: int,
+) -> None:
+    own = local(OWN)
+    for index in range(start, stop):
+        game = games[rows[index]]
+        look(game.secret, game.public, game.public.turn, own)
+        out[index] = search_action(specs[0], game.public, game.facts, own, samples, draw(keys[index], numbers[index]))
+
+
+class Search(SamplingAgent):
+    """`samples` is the budget: the most deals that a move is played out on."""
+
+    think = search_rows
+
+    def __init__(self, rules: Rules, seed: int, samples: int = SAMPLES) -> None:
+        super().__init__("search", rules, seed, samples)

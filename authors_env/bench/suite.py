@@ -1,0 +1,143 @@
+"""What is measured against what, and how."""
+
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib import metadata
+from typing import Any
+
+import psutil
+from tqdm import tqdm
+
+from authors_env.bench import peers, workloads
+from authors_env.bench.workloads import Workload
+from authors_env.jit.threads import get_threads
+from authors_env.rules import Rules
+from authors_env.state import GAME
+
+CPP_BOTS, FROM_PYTHON = "OpenSpiel go_fish, C++ random bots", "OpenSpiel go_fish from Python"
+RL_ENVIRONMENT, HOLDEM, UNO = "OpenSpiel rl_environment", "PettingZoo Texas hold'em", "RLCard Uno"
+LONG_RUN_STEPS = 100_000_000
+_FIRST_STEP = "import authors_env as a; e = a.env(); e.reset(); e.step(e.last()[0]['action_mask'].argmax())"
+_PACKAGES = ("authors-env", "numpy", "numba", "pettingzoo", "open-spiel", "rlcard")
+
+
+@dataclass
+class Case:
+    name: str
+    workload: Workload
+    against: Sequence[str] = ()
+    unit: str = "decisions"
+    rates: list[float] = field(default_factory=list)
+
+
+def _cases_of(game: str) -> Iterator[Case]:
+    rules, threads, name = Rules(game), get_threads(), f"{game}: ".__add__
+    yield Case(name("whole games, compiled"), workloads.compiled_games(rules), [CPP_BOTS])
+    for level in ("history", "knowledge", "belief"):
+        yield Case(name(f"BatchEnv, {level}"), workloads.batch(rules, level), [FROM_PYTHON])
+    for level in ("knowledge", "belief"):
+        yield Case(
+            name(f"BatchEnv, {level}, fresh arrays"), workloads.batch(rules, level, reuse_buffers=False), [FROM_PYTHON]
+        )
+    yield Case(name("AEC loop"), workloads.aec(rules), [RL_ENVIRONMENT, HOLDEM, UNO])
+    yield Case(name("vector env against closers"), workloads.one_seat_vector(rules), [FROM_PYTHON])
+    yield Case(name("evaluation"), workloads.evaluation(rules, 1), unit="games")
+    if threads > 1:
+        many = f", {threads} threads"
+        yield Case(name(f"evaluation{many}"), workloads.evaluation(rules, threads), [name("evaluation")], "games")
+        for level in ("knowledge", "belief"):
+            alone = name(f"BatchEnv, {level}")
+            yield Case(alone + many, workloads.batch(rules, level, threads=threads), [alone])
+    yield Case(name("engine step, 1,024 games"), workloads.engine_steps(rules, 1024))
+    yield Case(
+        name("engine step, 65,536 games"), workloads.engine_steps(rules, 65_536), [name("engine step, 1,024 games")]
+    )
+
+
+def _cases(games: Sequence[str]) -> Iterator[Case]:
+    yield Case(CPP_BOTS, peers.openspiel_bots())
+    yield Case(FROM_PYTHON, peers.openspiel_python())
+    yield Case(RL_ENVIRONMENT, peers.openspiel_rl_environment())
+    yield Case(HOLDEM, peers.pettingzoo_holdem())
+    yield Case(UNO, peers.rlcard_uno())
+    for game in games:
+        yield from _cases_of(game)
+    yield Case("engine step, asks 1 to 50", workloads.endless_misses(0))
+    yield Case("engine step, asks 1,951 to 2,000", workloads.endless_misses(1950), ["engine step, asks 1 to 50"])
+
+
+def _rate(workload: Workload, seconds: float) -> float:
+    done, start = 0, time.perf_counter()
+    while not done or time.perf_counter() - start < seconds:
+        done += next(workload)
+    return done / (time.perf_counter() - start)
+
+
+def _summary(values: Sequence[float]) -> dict[str, float]:
+    return {"median": statistics.median(values), "low": min(values), "high": max(values)}
+
+
+def measure_speeds(games: Sequence[str], rounds: int, seconds: float, *, progress: bool = False) -> dict[str, Any]:
+    """Every round runs every case once, and ratios are taken within a round, so drift in the machine cancels."""
+    cases, missing = {}, []
+    for case in tqdm(list(_cases(games)), desc="warming up", leave=False, disable=not progress):
+        try:
+            next(case.workload)
+            cases[case.name] = case
+        except ImportError:
+            missing.append(case.name)
+    for case in tqdm([*cases.values()] * rounds, desc="measuring", leave=False, disable=not progress):
+        case.rates.append(_rate(case.workload, seconds))
+    results = [
+        {
+            "name": case.name,
+            "unit": case.unit,
+            "per_second": _summary(case.rates),
+            "ratios": {
+                other: _summary([ours / theirs for ours, theirs in zip(case.rates, cases[other].rates, strict=True)])
+                for other in case.against
+                if other in cases
+            },
+        }
+        for case in cases.values()
+    ]
+    installed = {package.name.lower().replace("_", "-"): package.version for package in metadata.distributions()}
+    return {
+        "machine": {"system": platform.platform(), "cores": os.cpu_count(), "python": platform.python_version()},
+        "versions": {name: installed[name] for name in _PACKAGES if name in installed},
+        "rounds": rounds,
+        "seconds": seconds,
+        "state_bytes": GAME.itemsize,
+        "results": results,
+        "not_installed": missing,
+    }
+
+
+def _seconds_to_run(*arguments: str, **environment: str) -> float:
+    start = time.perf_counter()
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env={**os.environ, **environment})
+    return time.perf_counter() - start
+
+
+def measure_costs() -> dict[str, float]:
+    """Start-up times, and the growth of memory over a long run."""
+    with tempfile.TemporaryDirectory() as empty:
+        costs = {"seconds to the first step, compiling": _seconds_to_run("-c", _FIRST_STEP, AUTHORS_CACHE_DIR=empty)}
+    for name, arguments in (
+        ("seconds to the first step, cached", ("-c", _FIRST_STEP)),
+        ("seconds for authors --help", ("-m", "authors_env", "--help")),
+    ):
+        costs[name] = statistics.median(_seconds_to_run(*arguments) for _ in range(5))
+    steps = workloads.batch(Rules("authors"), "history", reuse_buffers=False, threads=get_threads())
+    done, before = next(steps), psutil.Process().memory_info().rss
+    while done < LONG_RUN_STEPS:
+        done += next(steps)
+    costs[f"MB of memory gained over {LONG_RUN_STEPS:,} steps"] = (psutil.Process().memory_info().rss - before) / 1e6
+    return costs

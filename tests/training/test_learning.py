@@ -1,0 +1,85 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from authors_env import evaluate, load_checkpoint, make_agent
+from authors_env.cli.main import main
+from authors_training import train
+from authors_training.advantages import side_advantages
+from authors_training.config_file import config_from
+from authors_training.soap import Soap
+
+
+def config(**overrides):
+    return config_from({}, {"threads": 1, "check_games": 0, "checkpoints": 1, **overrides})
+
+
+@pytest.mark.parametrize("trainer", ["maskable-ppo", "self-play"])
+def test_a_trainer_learns_to_beat_the_counter(tmp_path, trainer):
+    settings = {"trainer": trainer, "games": 256, "rollout_steps": 16, "learning_rate": 0.008}
+    before = train(config(**settings | {"steps": 1, "learning_rate": 0}), tmp_path / "before", progress=False)
+    after = train(config(**settings, steps=120_000), tmp_path / "after", progress=False)
+    untrained, trained = (evaluate(path, "counter", games=1000, seed=5).win_share for path in (before, after))
+    assert untrained < 0.3
+    assert trained > 0.38
+
+
+@pytest.mark.parametrize("trainer", ["maskable-ppo", "self-play"])
+def test_the_same_seed_gives_the_same_weights(tmp_path, trainer):
+    def weights(name, seed):
+        path = train(config(trainer=trainer, steps=600, games=16, rollout_steps=8, seed=seed), tmp_path / name)
+        return torch.cat([each.flatten() for each in load_checkpoint(path).network.parameters()])
+
+    first = weights("first", 1)
+    assert torch.equal(first, weights("again", 1))
+    assert not torch.equal(first, weights("other", 2))
+
+
+def test_teams_several_tables_and_every_kind_of_opponent_train_on_from_a_checkpoint(tmp_path):
+    start = make_agent("champion", "literature").checkpoint.network
+    settings = config(
+        trainer="self-play", game="literature", tables=[6, 8], opponents=["self", "past", "closer", "champion"],
+        steps=1500, games=16, rollout_steps=8, start_from="champion", learning_rate=1e-5, predict_holders=1,
+        critic_sees_hands=True, average=0.5, width=start.architecture.width, action_width=start.architecture.action_width,
+    )  # fmt: skip
+    trained = load_checkpoint(train(settings, tmp_path, progress=False)).network
+    assert 0 < (trained.book_in.weight - start.book_in.weight).abs().max() < 0.01
+
+
+def test_a_side_is_credited_with_what_it_is_paid_off_turn():
+    # Side 0 moves twice, side 1 once, then somebody else's move ends the game; side 0 opens the next one.
+    sides = np.array([[0], [0], [1], [-1], [0]])
+    values = np.array([[0.5], [0.25], [-1.0], [0.0], [9.0]], np.float32)
+    rewards = np.array([[[0, 0]], [[1, -1]], [[-2, 2]], [[4, -4]], [[7, -7]]], np.float32)
+    ended = np.array([[False], [False], [False], [True], [False]])
+    advantages, known = np.empty_like(values), np.empty_like(ended)
+    side_advantages(sides, values, rewards, ended, 1.0, 0.5, np.empty((2, 4)), advantages, known)
+    assert known[:, 0].tolist() == [True, True, True, False, False]
+    assert advantages[:3, 0].tolist() == [0.25 - 0.5 + 0.5 * 2.75, 1 - 2 + 4 - 0.25, 2 - 4 + 1]
+
+
+def test_soap_fits_correlated_inputs_better_than_adam():
+    generator = torch.Generator().manual_seed(0)
+    inputs = torch.randn(256, 1, generator=generator) + 0.05 * torch.randn(256, 8, generator=generator)
+    targets = inputs @ torch.randn(8, 4, generator=generator)
+
+    def final_loss(kind):
+        weights = torch.zeros(8, 4, requires_grad=True)
+        optimiser = kind([weights], lr=0.02)
+        for _ in range(300):
+            optimiser.zero_grad()
+            (loss := (inputs @ weights - targets).square().mean()).backward()
+            optimiser.step()
+        return float(loss.detach())
+
+    assert final_loss(Soap) < final_loss(torch.optim.Adam) / 5
+
+
+def test_an_exploiter_finds_the_counters_weakness(tmp_path, capsys):
+    words = ["exploit", "counter", "--steps", "2e5", "--games", "1000", "--json", "--quiet", "--out", str(tmp_path)]
+    assert main(words) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert found["gain"] == pytest.approx(found["win_share"] - 0.25)
+    assert found["interval"][0] > 0.05

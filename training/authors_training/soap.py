@@ -1,0 +1,60 @@
+"""SOAP (Vyas et al., 2024, arXiv:2409.11321): Adam, run in the eigenbasis of each weight matrix's gradients.
+
+The network's inputs are strongly correlated, which slows plain Adam; its matrices are so small that rotating them
+costs next to nothing.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+
+_MOMENTUM, _SQUARES, _COVARIANCE = 0.9, 0.99, 0.99
+_REFRESH = 20  # steps between new eigenbases
+
+
+def _eigenbasis(covariance: torch.Tensor) -> torch.Tensor:
+    scaled = (covariance / (covariance.trace() + 1e-30)).nan_to_num().double().cpu()
+    return torch.linalg.eigh(scaled + 1e-9 * torch.eye(len(scaled)))[1].to(covariance)  # type: ignore[no-any-return]
+
+
+class Soap(torch.optim.Optimizer):
+    def __init__(self, parameters: Iterable[Any], lr: float = 3e-3, eps: float = 1e-8) -> None:
+        super().__init__(parameters, {"lr": lr, "eps": eps})
+
+    @staticmethod
+    def _start(state: dict[str, torch.Tensor], gradient: torch.Tensor) -> None:
+        state.update(step=torch.zeros(()), mean=torch.zeros_like(gradient), squares=torch.zeros_like(gradient))
+        for side, size in zip(("rows", "columns"), gradient.shape if gradient.ndim == 2 else (), strict=False):
+            state[side], state[f"{side}_basis"] = gradient.new_zeros(size, size), torch.eye(size).to(gradient)
+
+    @staticmethod
+    def _turn(state: dict[str, torch.Tensor]) -> None:
+        """Move to new bases, and carry the second moments over as if they were uncorrelated."""
+        rows, columns = _eigenbasis(state["rows"]), _eigenbasis(state["columns"])
+        left, right = rows.T @ state["rows_basis"], state["columns_basis"].T @ columns
+        state.update(rows_basis=rows, columns_basis=columns, squares=left.square() @ state["squares"] @ right.square())
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for weights in group["params"]:
+                if weights.grad is not None:
+                    self._update(weights, weights.grad, group["lr"], group["eps"])
+
+    def _update(self, weights: torch.Tensor, gradient: torch.Tensor, rate: float, eps: float) -> None:
+        state = self.state[weights]
+        if not state:
+            self._start(state, gradient)
+        step = int(state["step"].add_(1))
+        mean = state["mean"].lerp_(gradient, 1 - _MOMENTUM)
+        if rotated := gradient.ndim == 2:
+            state["rows"].addmm_(gradient, gradient.T, beta=_COVARIANCE)
+            state["columns"].addmm_(gradient.T, gradient, beta=_COVARIANCE)
+            if step % _REFRESH == 0:
+                self._turn(state)
+            gradient, mean = state["rows_basis"].T @ torch.stack([gradient, mean]) @ state["columns_basis"]
+        change = mean / state["squares"].lerp_(gradient.square(), 1 - _SQUARES).sqrt().add_(eps)
+        if rotated:
+            change = state["rows_basis"] @ change @ state["columns_basis"].T
+        weights.add_(change, alpha=-rate * (1 - _SQUARES**step) ** 0.5 / (1 - _MOMENTUM**step))
