@@ -15,7 +15,7 @@ from authors_env.jit.memory import local, record
 from authors_env.neural.reading import READING, at, read
 from authors_env.observation.layout import ABSENT
 
-TABLE_FEATURES, ACTION_FEATURES, TRUTH_FEATURES = 21, 25, 8
+TABLE_FEATURES, ACTION_FEATURES, TRUTH_FEATURES = 21, 28, 8
 _SUMMARY, _CARD, _HOLDING = 16, 7, 11
 _OPPONENTS_LISTED, _TEAMMATES_LISTED = 3, 2
 _CERTAIN = 0.99995
@@ -24,6 +24,7 @@ _ONE = np.float32(1)
 _WORK = record(
     holding=("f4", (MAX_BOOKS, MAX_SEATS, _HOLDING)),
     best=("f4", MAX_CARDS),  # the likeliest opponent's chance
+    second=("f4", MAX_CARDS),
     reach=("f4", MAX_CARDS),  # that, and the chance that the card is on the observer's side already
     claimable=("f4", MAX_BOOKS),
     threat=("f4", MAX_SEATS),
@@ -61,7 +62,7 @@ def _describe_cards(spec: Record, reading: Record, work: Record, book: int, row:
             else:
                 mate, ours = max(mate, chance), ours + chance
         mine = reading.chance[0, card]
-        work.best[card], work.reach[card] = best, best + ours + mine
+        work.best[card], work.second[card], work.reach[card] = best, second, best + ours + mine
         work.spotted[member] = max(spotted, reading.table[0, card])
         work.keys[member] = mine * (np.float32(2) + reading.table[0, card]) + best - ours
         values = (mine, reading.table[0, card], best, second, mate, reading.chance[spec.players, card], spotted)
@@ -196,6 +197,13 @@ def _describe_ask(spec: Record, reading: Record, work: Record, seat: int, item: 
     row[4], row[5] = completing, at_once
     if not spec.ask_rank:
         row[6], row[7], row[21] = reading.table[0, item], reading.table[seat, item], 2 * (work.best[item] - hit)
+        # A miss on the riskiest card of a book shows less of the hand than a miss after the easy ones.
+        riskiest = work.best[item]
+        for card in range(first, first + spec.book_size):
+            riskiest = min(riskiest, work.best[card] + reading.chance[0, card])
+        runner_up = work.second[item] if hit == work.best[item] else work.best[item]
+        row[22], row[23] = 2 * (work.best[item] - riskiest), work.best[item] < riskiest + 0.02
+        row[24] = runner_up / (1.001 - hit)
     return float(hit)
 
 
@@ -222,15 +230,15 @@ def _describe_action(
         success = _describe_ask(spec, reading, work, seat, item, row)
     elif action < spec.num_asks + spec.books:
         book = action - spec.num_asks
-        success, row[22] = work.claimable[book], 1
+        success, row[25] = work.claimable[book], 1
     else:
         seat, card = action - spec.num_asks - spec.books, _card_to_name(spec, layout, vector)
         if card >= 0:
-            book, success, row[23] = spec.book_of[card], reading.chance[seat, card], 1
+            book, success, row[26] = spec.book_of[card], reading.chance[seat, card], 1
             for member in range(spec.book_size):
                 row[4] += at(vector, layout.claim_holders + member * spec.players + seat) / 2
         else:
-            book, success, row[24] = 0, 0.5, 1
+            book, success, row[27] = 0, 0.5, 1
             while book < spec.books - 1 and work.token_of[book] < 0:
                 book += 1
     # The network adds the first feature to the logit through a gain, so that it starts out as a rough counter.

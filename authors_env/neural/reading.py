@@ -92,6 +92,29 @@ def _guess_chances(spec: Record, layout: Record, vector: Array, reading: Record)
         reading.table[0, card] = 1.0 if sign > 0 else 0.0 if sign < 0 else 1.0 / players
 
 
+@inlined
+def _copy_beliefs(spec: Record, layout: Record, vector: Array, reading: Record) -> None:
+    for place in range(spec.players + 1):
+        for card in range(spec.cards):
+            reading.chance[place, card] = at(vector, layout.belief + place * spec.cards + card)
+    for seat in range(spec.players):
+        for card in range(spec.cards):
+            reading.table[seat, card] = at(vector, layout.table_belief + seat * spec.cards + card)
+
+
+@inlined
+def _lean_towards_askers(spec: Record, reading: Record) -> None:
+    """The belief fits random play. Good players ask where they are long, so the network starts from that guess."""
+    for seat in range(1, spec.players):
+        for book in range(spec.books):
+            asks = min(reading.asked[seat, book], 4.0)
+            for card in range(book * spec.book_size, (book + 1) * spec.book_size if asks > 0 else 0):
+                gain = reading.chance[seat, card] * asks * (1.0 + 0.2 * asks * (1.0 + asks))
+                reading.chance[seat, card] += gain
+                for place in range(1, spec.players + 1):
+                    reading.chance[place, card] /= 1.0 + gain
+
+
 @kernel
 def read(spec: Record, layout: Record, vector: Array, reading: Record) -> None:
     _read_events(spec, layout, vector, reading)
@@ -106,10 +129,7 @@ def read(spec: Record, layout: Record, vector: Array, reading: Record) -> None:
             reading.books_shown[seat] += reading.holds_some[seat, book] * at(vector, layout.in_play + book)
     if layout.belief == ABSENT:
         _guess_chances(spec, layout, vector, reading)
-        return
-    for place in range(spec.players + 1):
-        for card in range(spec.cards):
-            reading.chance[place, card] = at(vector, layout.belief + place * spec.cards + card)
-    for seat in range(spec.players):
-        for card in range(spec.cards):
-            reading.table[seat, card] = at(vector, layout.table_belief + seat * spec.cards + card)
+    else:
+        _copy_beliefs(spec, layout, vector, reading)
+    if not spec.ask_rank and not spec.teams:
+        _lean_towards_askers(spec, reading)

@@ -1,0 +1,93 @@
+import hashlib
+
+import numpy as np
+import pytest
+
+from authors_env import AuthorsError, BatchEnv, Game, IllegalMove, Rules, evaluate, make_agent
+from authors_env.agents.baselines import BASELINES
+from authors_env.rules import PRESETS
+from authors_env.tables.tables import Tables
+
+# Published figures depend on every move of the baselines, and trained policies on every number observed.
+# A change that alters one of these hashes needs a new agent name or a new environment version.
+PLAYOUTS = {}
+OBSERVATIONS = {}
+
+
+def playout_hash(preset, threads=1):
+    """Every baseline against itself, at every table size."""
+    digest = hashlib.sha256()
+    for players in PRESETS[preset].player_counts:
+        tables = Tables(Rules(preset, players=players), 300, record=True, threads=threads)
+        rows = tables.all_rows
+        tables.start(rows, rows, rows + 1000, 1 + rows[:, None] % len(BASELINES))
+        tables.advance()
+        digest.update(repr([tables.actions(row) for row in rows]).encode())
+    return digest.hexdigest()[:16]
+
+
+def observation_hash(preset):
+    batch, rng, digest = BatchEnv(preset, 8, seed=0), np.random.RandomState(0), hashlib.sha256()
+    step = batch.reset()
+    for _ in range(300):
+        step = batch.step((step.action_mask * (1 + rng.rand(*step.action_mask.shape))).argmax(axis=1))
+        digest.update(b"".join(part.tobytes() for part in step))
+    return digest.hexdigest()[:16]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_baselines_play_as_pinned(preset, threads):
+    assert playout_hash(preset, threads) == PLAYOUTS[preset]
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_version_0_observes_as_pinned(preset):
+    assert observation_hash(preset) == OBSERVATIONS[preset]
+
+
+@pytest.mark.parametrize(
+    ("agent", "against", "floor"),
+    [("greedy", "random", 0.40), ("counter", "greedy", 0.97), ("closer", "counter", 0.44)],
+)
+def test_the_ladder_in_authors(agent, against, floor):
+    assert evaluate(agent, against, "authors", games=8000, seed=11).win_share >= floor
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_each_baseline_is_clear_of_the_one_below_and_games_end(preset):
+    for agent, against in (("closer", "counter"), ("counter", "forgetful"), ("counter", "random")):
+        result = evaluate(agent, against, preset, games=2000, seed=11)[0]
+        assert result.interval[0] > result.parity
+    for agent in ("counter", "closer"):
+        assert evaluate(agent, agent, preset, games=2000, seed=11)[0].truncated == 0
+
+
+def test_search_plays_as_closer_on_one_sample_and_leaves_it_on_more():
+    def departures(samples):
+        rules, count = Rules("authors"), 0
+        game, search = Game(rules, seed=2), make_agent("search", rules, seed=0, samples=samples)
+        while not game.over:
+            view = game.view(game.turn)
+            closers = {make_agent("closer", rules, seed=seed).action(view) for seed in range(60)}
+            count += search.action(view) not in closers
+            game.play_action(min(closers))
+        return count
+
+    assert departures(1) == 0 < departures(64)
+
+
+@pytest.mark.slow
+def test_search_is_clear_of_closer_and_planner_of_counter():
+    for agent, against in (("search", "closer"), ("planner", "counter")):
+        assert evaluate(agent, against, "authors", games=2000, seed=11).interval[0] > 0.25
+
+
+def test_an_agent_refuses_what_is_not_its_own_turn():
+    game, agent = Game("authors", seed=0), make_agent("closer", "authors", seed=0)
+    with pytest.raises(IllegalMove, match="not its turn"):
+        agent.act(game.view(1))
+    with pytest.raises(AuthorsError, match="takes a view"):
+        agent.act(game)
+    with pytest.raises(AuthorsError, match="was made for"):
+        agent.act(Game("go-fish", seed=0).view(0))

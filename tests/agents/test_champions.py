@@ -1,0 +1,28 @@
+import pytest
+
+from authors_env import Rules, evaluate, make_agent
+from authors_env.neural.checkpoint import champion_path
+from authors_env.rules import PRESETS
+from authors_training import load_config
+from authors_training.config_file import config_from
+
+TABLES = [(name, players) for name, preset in PRESETS.items() for players in preset.player_counts]
+
+
+def test_every_shipped_checkpoint_is_small_and_comes_from_its_config():
+    assert {path.stem for path in champion_path(Rules()).parent.glob("*.safetensors")} == set(PRESETS)
+    for preset in PRESETS:
+        checkpoint = make_agent("champion", preset).checkpoint
+        assert checkpoint.path.stat().st_size < 2_000_000
+        assert config_from(checkpoint.training["config"]) == load_config(f"champion-{preset}")
+
+
+@pytest.mark.parametrize(("preset", "players"), TABLES)
+def test_the_champion_is_above_parity_against_closers(preset, players):
+    result = evaluate("champion", "closer", preset, players=players, games=600, seed=12)[0]
+    assert result.win_share > result.parity
+    assert result.truncated == 0
+
+
+def test_the_authors_champion_keeps_its_lead():
+    assert evaluate("champion", "closer", "authors", games=1000, seed=12).win_share > 0.37
