@@ -10,8 +10,20 @@ from authors_env.tables.tables import Tables
 
 # Published figures depend on every move of the baselines, and trained policies on every number observed.
 # A change that alters one of these hashes needs a new agent name or a new environment version.
-PLAYOUTS = {}
-OBSERVATIONS = {}
+PLAYOUTS = {
+    "authors": "1021ccbdfd52e986",
+    "authors-asked": "4a0ead28fcfe0ac6",
+    "authors-pool": "337343af7895e72a",
+    "go-fish": "c528f128c0ef2773",
+    "literature": "5f9bee3161fdc574",
+}
+OBSERVATIONS = {
+    "authors": "567850f24bb11e4a",
+    "authors-asked": "05fd4233253a7961",
+    "authors-pool": "e3c26c6c7d8c968f",
+    "go-fish": "e352c7b962b6ffd4",
+    "literature": "d64b669382fdadd3",
+}
 
 
 def playout_hash(preset, threads=1):

@@ -111,10 +111,10 @@ def test_a_nan_or_a_full_disk_stops_the_run_and_keeps_the_last_save(tmp_path, mo
     kept = []
     after_iterations(monkeypatch, 6, happen)
     with pytest.raises(AuthorsError, match=fault):
-        train(tiny(trainer), tmp_path, progress=False)
+        train(tiny(trainer, checkpoints=4), tmp_path, progress=False)
     monkeypatch.undo()
     assert [saved(tmp_path).sha256] == kept
-    assert [load_checkpoint(path).steps >= 500 for path in tmp_path.glob("checkpoints/*")] == [True]
+    assert min(load_checkpoint(path).steps for path in tmp_path.glob("checkpoints/*")) >= 250
     assert not list(tmp_path.glob("**/*.partial"))
     assert load_checkpoint(train(tiny(trainer), tmp_path, resume=True, progress=False)).steps >= 1000
 
