@@ -50,8 +50,10 @@ def _file(target: Any) -> Path | None:
 
 
 def imports_code(agent: str) -> bool:
-    """Whether making this agent would run the user's Python code."""
-    return bool(_IMPORT.fullmatch(str(read_spec(agent).target)))
+    """Whether this name alone would run code: it imports some, or trusts a pickle by an option of its own."""
+    spec = read_spec(agent)
+    trusts = any(re.sub(r"[\s_-]", "", key).lower() == "trustpickle" for key in spec.options)
+    return trusts or bool(_IMPORT.fullmatch(str(spec.target)))
 
 
 def own_rules(agents: Iterable[Any]) -> Rules | None:

@@ -33,13 +33,12 @@ def openspiel_bots() -> Workload:
 
 
 def openspiel_python() -> Workload:
-    game, chooser = _go_fish()[1], random.Random(0)
+    (pyspiel, game), chooser = _go_fish(), random.Random(0)
     while True:
         state, decisions = game.new_initial_state(), 0
         while not state.is_terminal():
             if state.is_chance_node():
-                outcomes, chances = zip(*state.chance_outcomes(), strict=True)
-                state.apply_action(chooser.choices(outcomes, chances)[0])
+                state.apply_action(pyspiel.sample_action(state.chance_outcomes(), chooser.random())[0])
             else:
                 state.observation_tensor()
                 state.legal_actions_mask()

@@ -71,7 +71,10 @@ def aec(rules: Rules) -> Workload:
 def evaluation(rules: Rules, threads: int) -> Workload:
     """Counts games, not decisions."""
     for seed in itertools.count():
-        yield evaluate("closer", "closer", rules, 4096, seed, threads=threads, progress=False)[0].games
+        played = evaluate("closer", "closer", rules, 4096, seed, threads=threads, progress=False)
+        if played.interrupted:
+            raise KeyboardInterrupt
+        yield played[0].games
 
 
 def engine_steps(rules: Rules, games: int) -> Workload:
@@ -94,6 +97,5 @@ def endless_misses(asks_before: int) -> Workload:
     while True:
         for ask in range(asks_before, asks_before + 50):
             tables.advance(own_cards[ask % 4])
-        for field in ("asks", "turn"):
-            tables.games["public"][field] = start["public"][field]
+        np.copyto(tables.games.view(np.uint8), start.view(np.uint8))
         yield 50 * GAMES

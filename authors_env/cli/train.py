@@ -45,7 +45,8 @@ def run(arguments: argparse.Namespace) -> int:
         final = authors_training.train(config, out, resume=arguments.resume, progress=not arguments.quiet)
     except KeyboardInterrupt:
         if leads and (stored := Path(out).expanduser() / "config.toml").exists():
-            print(f"Go on with: authors train {shlex.quote(str(stored))} --resume", file=sys.stderr)
+            trust = " --trust-pickle" * arguments.trust_pickle + " --trust-code" * arguments.trust_code
+            print(f"Go on with: authors train {shlex.quote(str(stored))} --resume{trust}", file=sys.stderr)
         raise
     if leads:
         print(f"Saved {final}")

@@ -71,8 +71,8 @@ def _description(data: bytes, kind: str, version: int) -> dict[str, Any]:
     return description
 
 
-def read_tensor_file(path: PathLike, kind: str, version: int) -> TensorFile:
-    data = read_bytes(path, kind, MAX_FILE_BYTES)
+def read_tensor_file(path: PathLike, kind: str, version: int, limit: int = MAX_FILE_BYTES) -> TensorFile:
+    data = read_bytes(path, kind, limit)
     try:
         description = _description(data, kind, version)
         torch, safetensors = require("torch", "train", f"a {kind}"), require("safetensors.torch", "train", f"a {kind}")

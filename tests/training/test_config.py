@@ -77,6 +77,9 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
         ('trainer = "self-play"\n[self_play]\ntables = [8]', "self_play.tables"),
         ("format = 2", "format is 2"),
         (CLEAN.encode("cp1252"), "encoding"),
+        ('[env]\nopponents = ["m.zip,Trust-Pickle=true"]', "--trust-code"),
+        ("[env]\ngames = 171\n[ppo]\nrollout_steps = 3", "minibatch of one"),
+        ('a = "' + '\\"' * 30_000, "not valid TOML"),
         ("a = " + "[" * 20_000, "nested"),
         ("a" + ".a" * 20_000 + " = 1", "nested"),
         ("#" * (MAX_CONFIG_BYTES + 1), "at most"),
@@ -108,6 +111,7 @@ def test_overrides_may_leave_out_the_section_and_defaults_follow():
         (["quick", "--set", "stepz=3"], "did you mean 'steps'"),
         (["quick", "--set", "opponents=closr"], "did you mean 'closer'"),
         (["quick", "--set", "device=abacus"], "abacus"),
+        (["x" * 300], "unknown config"),
         (["quick", "--resume"], "no run"),
     ],
 )
@@ -115,6 +119,10 @@ def test_a_mistake_on_the_command_line_exits_2_and_leaves_no_folder(tmp_path, ca
     assert main(["train", *words, "--out", str(tmp_path / "run")]) == 2
     assert named in capsys.readouterr().err
     assert not (tmp_path / "run").exists()
+
+
+def test_changing_the_trainer_drops_the_other_ones_section():
+    assert "maskable_ppo" not in load_config("quick", {"trainer": "self-play"}).to_dict()
 
 
 def test_damaged_configs_raise_only_our_errors(tmp_path):

@@ -72,6 +72,8 @@ def test_a_runs_folder_holds_everything_and_is_never_overwritten(tmp_path, train
         train(config, tmp_path)
     with pytest.raises(AuthorsError, match=r"ppo\.clip was 0\.2 and is 0\.3"):
         train(tiny(trainer, seed=7, clip=0.3), tmp_path, resume=True)
+    with pytest.raises(AuthorsError, match="cannot cut"):
+        train(tiny(trainer, seed=7, steps=900), tmp_path, resume=True)
     with FileLock(tmp_path / ".lock"), pytest.raises(AuthorsError, match="another process"):
         train(config, tmp_path, resume=True)
     assert load_checkpoint(train(config, tmp_path, resume=True)).sha256 == final.sha256
@@ -116,11 +118,11 @@ def test_a_nan_or_a_full_disk_stops_the_run_and_keeps_the_last_save(tmp_path, mo
     assert [saved(tmp_path).sha256] == kept
     assert min(load_checkpoint(path).steps for path in tmp_path.glob("checkpoints/*")) >= 250
     assert not list(tmp_path.glob("**/*.partial"))
-    assert load_checkpoint(train(tiny(trainer), tmp_path, resume=True, progress=False)).steps >= 1000
+    assert load_checkpoint(train(tiny(trainer, learning_rate=1e-3), tmp_path, resume=True)).steps >= 1000
 
 
 def test_a_killed_run_goes_on_from_its_last_save(tmp_path):
-    run, config = tmp_path / "run", tiny("self-play", steps=10**9)
+    run, config = tmp_path / "run", tiny("self-play", steps=3000)
     (tmp_path / "long.toml").write_text(config.to_toml())
     command = [sys.executable, "-m", "authors_env", "train", str(tmp_path / "long.toml"), "--out", str(run), "--quiet"]
     with subprocess.Popen(command) as process:
@@ -128,8 +130,19 @@ def test_a_killed_run_goes_on_from_its_last_save(tmp_path):
             time.sleep(0.05)
         process.kill()
     steps = saved(run).description["steps"]
-    assert load_checkpoint(train(tiny("self-play", steps=steps + 1), run, resume=True, progress=False)).steps > steps
-    assert int(rows(run)[-2]["steps"]) == steps
+    assert steps < 3000 <= load_checkpoint(train(config, run, resume=True, progress=False)).steps
+    logged = [int(row["steps"]) for row in rows(run)]
+    assert steps in logged
+    assert logged == sorted(set(logged))
+
+
+@pytest.mark.parametrize("name", ["config.toml", "run.json"])
+@pytest.mark.parametrize("resume", [False, True])
+def test_a_folder_of_the_users_own_files_is_left_alone(tmp_path, name, resume):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(AuthorsError, match="holds"):
+        train(tiny("self-play"), tmp_path, resume=resume)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "mine")]
 
 
 def test_the_stored_format_1_run_resumes(tmp_path):

@@ -58,6 +58,11 @@ class Cluster:
         for each, part in zip(parameters, (flat / self.size).split([each.numel() for each in parameters]), strict=True):
             each.grad = part.view_as(each)
 
+    def align(self, parameters: Sequence[torch.nn.Parameter]) -> None:
+        """Give every process the leader's weights: on unlike machines the same update can round differently."""
+        for each in parameters if self.size > 1 else ():
+            distributed.broadcast(each.data, 0)
+
     def by_leader(self, job: Callable[[], Result]) -> Result:
         """Run `job` in the first process, and give every process its result or its error."""
         if self.size == 1:

@@ -15,6 +15,7 @@ from authors_env.values import choice, flag, real, whole
 
 FORMAT = 1
 MASKABLE_PPO, SELF_PLAY = "maskable-ppo", "self-play"
+UNUSED_SECTION = {MASKABLE_PPO: "self_play", SELF_PLAY: "maskable_ppo"}
 SELF, PAST = "self", "past"
 MAX_LIST = 64
 Value = TypeVar("Value")
@@ -137,11 +138,10 @@ class Config:
 
     def to_dict(self) -> dict[str, Any]:
         """Every key that applies, with values that TOML and JSON can hold."""
-        unused = "self_play" if self.trainer == MASKABLE_PPO else "maskable_ppo"
         tree = {key: getattr(self, key) for key in keys_of(Config)}
         tree["rules"] = {key: "none" if value is None else value for key, value in self.rules.to_dict().items()}
         for name in SECTIONS:
-            if name != unused:
+            if name != UNUSED_SECTION[self.trainer]:
                 values = asdict(getattr(self, name)).items()
                 tree[name] = {key: list(value) if isinstance(value, tuple) else value for key, value in values}
         return tree

@@ -1,5 +1,6 @@
 """Finds and reads a TOML config, and lays `--set` overrides over it."""
 
+import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -12,7 +13,17 @@ from authors_env.errors import AuthorsError, brief, unknown
 from authors_env.files import PathLike, read_text, user_path
 from authors_env.rules import OPTIONS, Rules
 from authors_env.values import choice
-from authors_training.config import FORMAT, MASKABLE_PPO, PAST, SECTIONS, SELF, SELF_PLAY, Config, keys_of
+from authors_training.config import (
+    FORMAT,
+    MASKABLE_PPO,
+    PAST,
+    SECTIONS,
+    SELF,
+    SELF_PLAY,
+    UNUSED_SECTION,
+    Config,
+    keys_of,
+)
 
 MAX_CONFIG_BYTES = 64 << 10
 MAX_NESTING = 8
@@ -22,7 +33,7 @@ _CHECKS = {
     **{f"{name}.{key}": check for name, section in SECTIONS.items() for key, check in keys_of(section).items()},
 }
 KEYS = (*_CHECKS, *(f"rules.{option}" for option in _RULES))
-_STRINGS_AND_COMMENTS = re.compile(r'"(?:[^"\\\n]|\\.)*"|\'[^\'\n]*\'|#.*')
+_STRINGS_AND_COMMENTS = re.compile(r'"(?:[^"\\\n]|\\.)*"?|\'[^\'\n]*\'?|#.*')
 _LONG_DOTTED_KEY = re.compile(rf"\.(?:[^.=,\n]*\.){{{MAX_NESTING}}}")
 
 
@@ -34,7 +45,7 @@ def shipped_configs() -> dict[str, Path]:
 def find_config(name: PathLike) -> Path:
     """A path as given, or else the shipped config of that name."""
     path = user_path(name)
-    if path.is_file() or len(path.parts) > 1:
+    if os.path.isfile(path) or len(path.parts) > 1:
         return path
     shipped = shipped_configs()
     return shipped[choice("config (and no such file)", re.sub(r"(?i)\.toml$", "", path.name), shipped)]
@@ -117,9 +128,12 @@ def _assembled(values: Mapping[str, Any]) -> Config:
         raise AuthorsError("env.opponents must name at least one agent")
     if config.trainer == MASKABLE_PPO and {SELF, PAST} & {name.lower() for name in config.env.opponents}:
         raise AuthorsError(f"env.opponents: {SELF!r} and {PAST!r} need trainer = {SELF_PLAY!r}")
-    unused = "self_play" if config.trainer == MASKABLE_PPO else "maskable_ppo"
+    unused = UNUSED_SECTION[config.trainer]
     if section(unused):
         raise AuthorsError(f"{unused}.{next(iter(section(unused)))} does not apply to trainer = {config.trainer!r}")
+    rollout = config.ppo.rollout_steps * config.env.games
+    if config.trainer == MASKABLE_PPO and rollout % config.maskable_ppo.batch_size == 1:
+        raise AuthorsError(f"maskable_ppo.batch_size leaves a minibatch of one in a rollout of {rollout:,} steps")
     try:
         tables = len(config.table_rules)
     except AuthorsError as error:
@@ -138,9 +152,12 @@ def config_from(tree: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
     except AuthorsError as error:
         raise AuthorsError(f"{origin}: {error}") from None
     try:
-        values |= _checked(iter((overrides or {}).items()), short_form=True) | {"format": FORMAT}
+        changes = _checked(iter((overrides or {}).items()), short_form=True)
     except AuthorsError as error:
         raise AuthorsError(f"--set: {error}") from None
+    if "trainer" in changes:
+        values = {key: value for key, value in values.items() if not key.startswith(UNUSED_SECTION[changes["trainer"]])}
+    values |= changes | {"format": FORMAT}
     try:
         return _assembled(values)
     except AuthorsError as error:
@@ -156,8 +173,9 @@ def load_config(name: PathLike, overrides: Mapping[str, Any] | None = None, *, t
     except AuthorsError as error:
         raise AuthorsError(f"{path}: {error}") from None
     config = config_from(tree, overrides, str(path))
-    typed = " ".join(map(str, (overrides or {}).values()))
-    for agent in (*config.env.opponents, config.saving.check_against):
-        if imports_code(agent) and not trust_code and agent not in typed:
+    typed = _checked(iter((overrides or {}).items()), short_form=True)
+    named = {"env.opponents": config.env.opponents, "saving.check_against": [config.saving.check_against]}
+    for agent in (agent for key, agents in named.items() if key not in typed for agent in agents):
+        if imports_code(agent) and not trust_code:
             raise AuthorsError(f"{path}: the agent {brief(agent)} would run Python code; allow it with --trust-code")
     return config

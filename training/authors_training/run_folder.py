@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from authors_env import __version__
 from authors_env.errors import AuthorsError
-from authors_env.files import PathLike, user_path, write_atomically
+from authors_env.files import PathLike, read_text, user_path, write_atomically
 from authors_env.neural.tensor_file import read_tensor_file, write_tensor_file
 from authors_env.values import real, whole
 from authors_training.config import Config
@@ -19,10 +19,11 @@ from authors_training.config_file import config_from
 from authors_training.learner import Tensors
 
 STATE_FORMAT = 1
-_STATE, _LOCK = "saved run", ".lock"
+MAX_STATE_BYTES = 16 << 30
+_STATE, _LOCK, _ABOUT, _MARK = "saved run", ".lock", "run.json", '"authors-env"'
 _LIBRARIES = ("numpy", "numba", "gymnasium", "pettingzoo", "torch", "stable-baselines3", "sb3-contrib")
 # What may differ when a run is resumed. A larger `steps` makes it longer.
-_FREE_KEYS = ("steps", "device", "threads", "saving")
+_FREE_KEYS = ("steps", "device", "threads", "saving", "ppo.learning_rate", "ppo.final_learning_rate")
 
 
 @dataclass
@@ -45,7 +46,7 @@ def _fixed_settings(config: Config) -> dict[str, object]:
             settings |= (
                 {f"{key}.{name}": each for name, each in value.items()} if isinstance(value, dict) else {key: value}
             )
-    return settings
+    return {key: value for key, value in settings.items() if key not in _FREE_KEYS}
 
 
 class RunFolder:
@@ -57,27 +58,39 @@ class RunFolder:
     def checkpoint(self, steps: int) -> Path:
         return self.path / "checkpoints" / f"step-{steps:09d}.safetensors"
 
-    def _is_used(self) -> bool:
-        return self.path.is_dir() and any(not name.startswith(".") for name in os.listdir(self.path))
+    def _names(self) -> set[str]:
+        try:
+            return {name for name in os.listdir(self.path) if not name.startswith(".")}
+        except FileNotFoundError:
+            return set()
+        except OSError as error:
+            raise AuthorsError(f"cannot use {self.path} for a run: {error.strerror}") from None
 
     def peek(self, config: Config, *, resume: bool) -> Saved:
         """Where to start from. Nothing is written, so a config that turns out wrong leaves no folder behind."""
-        if not resume:
-            if self._is_used():
-                raise AuthorsError(f"{self.path} is not empty; go on with --resume, or choose another --out")
-            return Saved()
-        if self._state.exists():
+        names = self._names()
+        if names and _ABOUT not in names:
+            raise AuthorsError(f"{self.path} is not empty and holds no run; choose another --out")
+        if names and not resume:
+            raise AuthorsError(f"{self.path} already holds a run; go on with --resume, or choose another --out")
+        if self._state.name in names:
             return self._saved(config)
-        if self.final.exists() or (self._is_used() and not self._config.exists()):
-            raise AuthorsError(f"{self.path} holds no {self._state.name} to resume from")
-        if not self._config.exists():
+        if resume and not names:
             raise AuthorsError(f"there is no run in {self.path} to resume")
+        if resume and (self.final.name in names or _MARK not in read_text(self.path / _ABOUT, "run record", 1 << 20)):
+            raise AuthorsError(f"{self.path} holds no {self._state.name} to resume from")
         return Saved()
 
     def _saved(self, config: Config) -> Saved:
-        file = read_tensor_file(self._state, _STATE, STATE_FORMAT)
+        file = read_tensor_file(self._state, _STATE, STATE_FORMAT, MAX_STATE_BYTES)
         stored = file.description
-        before, now = _fixed_settings(config_from(stored["config"], origin=str(self._state))), _fixed_settings(config)
+        planned = config_from(stored["config"], origin=str(self._state))
+        if config.steps < planned.steps:
+            raise AuthorsError(
+                f"{self.path} was set to {planned.steps:,} steps, and resuming cannot cut that to {config.steps:,}. "
+                f"Its own config is {self._config}"
+            )
+        before, now = _fixed_settings(planned), _fixed_settings(config)
         if changed := [
             f"{key} was {before.get(key)!r} and is {now[key]!r}" for key in now if before.get(key) != now[key]
         ]:
@@ -98,9 +111,9 @@ class RunFolder:
             raise AuthorsError(f"cannot use {self.path} for a run: {error.strerror}") from None
         for draft in self.path.glob("**/.*.partial"):
             draft.unlink()
-        write_atomically(self._config, config.to_toml(), overwrite=resume)
         about = {"format": STATE_FORMAT, "seed": config.seed, "processes": processes, "versions": versions()}
-        write_atomically(self.path / "run.json", json.dumps(about, indent=2) + "\n", overwrite=resume)
+        write_atomically(self.path / _ABOUT, json.dumps(about, indent=2) + "\n", overwrite=resume)
+        write_atomically(self._config, config.to_toml(), overwrite=resume)
 
     def release(self) -> None:
         self._lock.release()

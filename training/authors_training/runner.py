@@ -20,6 +20,7 @@ from authors_env.errors import AuthorsError
 from authors_env.files import PathLike
 from authors_env.jit.threads import get_threads, set_threads
 from authors_env.neural.checkpoint import Checkpoint, champion_path, load_checkpoint
+from authors_env.rules import Rules
 from authors_env.seeds import stream_key
 from authors_training.cluster import Cluster
 from authors_training.config import SELF_PLAY, Config
@@ -60,6 +61,12 @@ def _threads(threads: int) -> Iterator[None]:
         set_threads(before[1])
 
 
+def starting_point(name: str, rules: Rules) -> Checkpoint:
+    start = load_checkpoint(champion_path(rules) if name.lower() == "champion" else name)
+    start.refuse_unless_it_plays(rules)
+    return start
+
+
 def _learner(config: Config, saved: Saved, cluster: Cluster) -> Learner:
     learner: Learner
     if config.trainer == SELF_PLAY:
@@ -75,8 +82,7 @@ def _learner(config: Config, saved: Saved, cluster: Cluster) -> Learner:
     if saved.tensors:
         learner.restore(saved.tensors)
     elif config.start_from:
-        start = load_checkpoint(champion_path(config.rules) if config.start_from == "champion" else config.start_from)
-        start.refuse_unless_it_plays(config.rules)
+        start = starting_point(config.start_from, config.rules)
         if (sizes := start.network.architecture) != learner.network.architecture:
             raise AuthorsError(
                 f"start_from needs network.width = {sizes.width} and action_width = {sizes.action_width}"

@@ -184,6 +184,7 @@ class SelfPlayLearner(Learner):
         return self.snapshots[self._generator.integers(len(self.snapshots))]
 
     def iterate(self) -> dict[str, float]:
+        self.cluster.align(self.parameters)
         snapshot = self._draw_snapshot()
         while len(self._slices) < self.config.ppo.rollout_steps + HELD_BACK:
             self._slices.append(self._play_step(snapshot))
