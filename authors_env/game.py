@@ -13,7 +13,7 @@ from authors_env.events import Ask, Claim, Pass
 from authors_env.faults import refused_action
 from authors_env.jit.compile import Array
 from authors_env.moves import checked_action
-from authors_env.observation.layout import Encoding, compiled_state_layout
+from authors_env.observation.layout import Encoding, compiled_layout, compiled_state_layout
 from authors_env.observation.rows import state_rows
 from authors_env.position import EventLog, Position
 from authors_env.rules import Rules
@@ -27,6 +27,8 @@ class Game(Position):
 
     `deck` fixes the first hand's cards, in dealing order; `decks` fixes several hands. Others are shuffled by `seed`.
     """
+
+    _encoding: Encoding | None = None  # the last one observed with, since looking up its layout costs as much as a move
 
     def __init__(
         self,
@@ -159,7 +161,10 @@ class Game(Position):
 
     def observe(self, seat: int, encoding: Encoding) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
         """The observation and mask of `view(seat)`, without the cost of a view."""
-        return observe(self.rules, self._spec, self._records, seat, encoding)
+        if encoding is not self._encoding:
+            self._encoding, self._layout = encoding, compiled_layout(self.rules, encoding)
+        layout, size = self._layout
+        return observe(self._spec, self._records, seat, layout, size, self.rules.num_actions)
 
     def earned(self, book_weight: float, win_weight: float) -> list[float]:
         """Each seat's return so far, as a weighted sum of the `books` and `win` rewards."""

@@ -10,6 +10,7 @@ from authors_env.errors import MalformedMove, brief, unknown
 from authors_env.rules import Rules
 
 MAX_MOVE_LENGTH = 200
+_BOOLS = (bool, np.bool_)
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def seat_action(rules: Rules, mover: int, seat: int) -> int:
 def checked_action(rules: Rules, action: Any) -> int:
     """The action as an int, if it lies in the action space. NumPy integers and 0-d arrays count."""
     try:
-        number = -1 if isinstance(action, bool | np.bool_) else operator.index(action)
+        number = -1 if type(action) in _BOOLS else operator.index(action)
     except TypeError:
         number = -1
     if not 0 <= number < rules.num_actions:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import FrozenInstanceError
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -158,11 +159,11 @@ class Rules:
         """The names of what can be asked for: cards, or ranks."""
         return self.deck.cards if self.ask == "card" else self.deck.books
 
-    @property
+    @cached_property
     def num_asks(self) -> int:
         return (self.players - 1) * len(self.askable)
 
-    @property
+    @cached_property
     def num_actions(self) -> int:
         return self.num_asks + (len(self.deck.books) + self.players if self.teams else 0)
 

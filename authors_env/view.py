@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from authors_env import moves
 from authors_env.engine import legal
+from authors_env.engine.records import MAX_SEATS
 from authors_env.errors import AuthorsError, MalformedMove
 from authors_env.faults import reason, refusal
 from authors_env.jit.compile import Array
@@ -22,7 +23,7 @@ from authors_env.state import GAME, fault_of, redact
 from authors_env.values import whole
 
 MAX_SAMPLES = 1_000_000
-_ONLY_ROW = np.zeros(1, np.int64)
+_INDICES = [np.full(1, index, np.int64) for index in range(MAX_SEATS)]
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,10 @@ def _unpacked(card_sets: NDArray[np.int64], cards: int) -> NDArray[np.bool_]:
     return np.asarray(card_sets[..., None] >> np.arange(cards) & 1, dtype=np.bool_)
 
 
-def observe(rules: Rules, spec: Array, records: Array, seat: int, encoding: Encoding) -> tuple[Array, Array]:
+def observe(spec: Array, records: Array, seat: int, layout: Array, size: int, actions: int) -> tuple[Array, Array]:
     """A seat's observation vector and action mask in a lone game."""
-    layout, size = compiled_layout(rules, encoding)
-    vector, mask = np.empty((1, size), np.float32), np.empty((1, rules.num_actions), np.int8)
-    observe_rows(spec, layout, records, _ONLY_ROW, np.array([seat], np.int64), vector, mask, 0, 1)
+    vector, mask = np.empty((1, size), np.float32), np.empty((1, actions), np.int8)
+    observe_rows(spec, layout, records, _INDICES[0], _INDICES[seat], vector, mask, 0, 1)
     return vector[0], mask[0]
 
 
@@ -91,8 +91,8 @@ class View(Position):
         self, observation: str = "belief", history_length: int = 16, version: int = 0
     ) -> NDArray[np.float32]:
         """The vector that the environments give this seat."""
-        encoding = Encoding(observation, history_length, version)
-        return np.asarray(observe(self.rules, self._spec, self._records, self.seat, encoding)[0])
+        layout = compiled_layout(self.rules, Encoding(observation, history_length, version))
+        return np.asarray(observe(self._spec, self._records, self.seat, *layout, self.rules.num_actions)[0])
 
     def action_mask(self) -> NDArray[np.int8]:
         """1 for each legal action; all 0 off turn."""

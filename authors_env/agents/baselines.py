@@ -5,12 +5,13 @@ Published figures depend on these moves, and playout hashes pin them: a stronger
 
 from authors_env.agents.claiming import NO_MOVE, team_move
 from authors_env.engine.legal import ask_action, opponents_with_cards, random_action, wanted_cards
-from authors_env.engine.sets import book_cards
+from authors_env.engine.sets import book_cards, books_touched
 from authors_env.jit.bits import count, lowest
 from authors_env.jit.chance import any_of, draw, fraction
 from authors_env.jit.compile import Record, inlined, kernel
+from authors_env.jit.lanes import LANES, at_least, filled, from_strided_bits, store
 from authors_env.jit.memory import local, record
-from authors_env.knowledge.belief import BELIEF, card_chance, chance, estimate
+from authors_env.knowledge.belief import BELIEF, by_book, card_chance, certainties, chance, estimate
 from authors_env.knowledge.deduce import INSIGHT, seat_insight
 from authors_env.knowledge.facts import FACTS, recall
 
@@ -25,6 +26,7 @@ _COMPLETING, _HOLDING, _ALREADY_SHOWN = 4.0, 3.0, 2.0
 _TIE = 1e-6  # scores closer than this are told apart at random
 
 _REACH = record(chances=("f8", 8))
+_SCORES = record(by_book=("f4", LANES))
 
 
 @inlined
@@ -73,13 +75,60 @@ def _measure_reach(spec: Record, own: Record, belief: Record, targets: int, book
 
 
 @inlined
+def _unbeatable_books(spec: Record, own: Record, insight: Record, shown: int) -> int:
+    """The books that `closer` is sure to complete, if no other could score as much. It then needs no belief."""
+    mine = books_touched(spec, own.hand)
+    sure = mine & ~books_touched(spec, insight.open | insight.holds[spec.players])
+    if spec.teams or spec.ask_rank or not sure:
+        return 0
+    best_sure = best_other = 0.0
+    while mine:
+        cards = book_cards(spec, spec.book_of[lowest(mine)])
+        mine &= ~cards
+        bonus = _HOLDING * count(own.hand & cards) / spec.book_size + (_ALREADY_SHOWN if shown & cards else 0.0)
+        if sure & cards:
+            best_sure = max(best_sure, bonus)
+        else:
+            best_other = max(best_other, bonus)
+    return sure if best_sure >= best_other else 0
+
+
+@inlined
+def _leading_books(spec: Record, own: Record, belief: Record, targets: int, shown: int) -> int:
+    """The books that may hold `closer`'s best ask, found for all at once so that only they are scored ask by ask."""
+    size, best_hit, completing, held = spec.book_size, filled(0.0), filled(1.0), filled(0.0)
+    for member in range(size):
+        likeliest, mine = filled(0.0), by_book(belief, own.seat, member)
+        for seat in range(spec.players):
+            if targets >> seat & 1:
+                likeliest = at_least(likeliest, by_book(belief, seat, member))
+        best_hit, completing, held = at_least(best_hit, likeliest), completing * (likeliest + mine), held + mine
+    bonus = _HOLDING / size * held + _ALREADY_SHOWN * from_strided_bits(books_touched(spec, shown), size, 0)
+    askable = from_strided_bits(books_touched(spec, own.hand), size, 0) * (1.0 - at_least(1.0 - 1e6 * best_hit, 0.0))
+    scores, top, leading = local(_SCORES).by_book, 0.0, 0
+    store(scores, 0, askable * (best_hit + _COMPLETING * completing + bonus))
+    for book in range(spec.books):
+        top = max(top, scores[book])
+    for book in range(spec.books):
+        leading |= book_cards(spec, book) if scores[book] > top - 1e-4 else 0
+    return leading
+
+
+@inlined
 def _likeliest_ask(
     spec: Record, public: Record, facts: Record, own: Record, insight: Record, closing: bool, noise: int
 ) -> int:
     belief, reach = local(BELIEF), local(_REACH)
-    estimate(spec, facts, insight, belief)
     wanted, targets = wanted_cards(spec, own.hand), opponents_with_cards(spec, public, own.seat)
     shown = facts.shown[own.seat] | (facts.some_of[own.seat] & facts.hidden)
+    sure = _unbeatable_books(spec, own, insight, shown) if closing else 0
+    if sure:
+        wanted &= sure
+        certainties(spec, insight, belief)
+    else:
+        estimate(spec, facts, insight, belief)
+        if closing and not (spec.teams or spec.ask_rank):
+            wanted &= _leading_books(spec, own, belief, targets, shown)
     best, best_score, measured = 0, -1e9, -1
     while wanted:
         card = lowest(wanted)

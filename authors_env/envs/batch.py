@@ -15,7 +15,7 @@ from authors_env.observation.rows import observe_rows
 from authors_env.rules import Rules
 from authors_env.seeds import checked_seed, stream_keys
 from authors_env.state import GAME
-from authors_env.tables.kernels import advance_rows, collect_rows, redeal_rows
+from authors_env.tables.kernels import NEVER_PAID, advance_rows, collect_rows
 from authors_env.tables.tables import Rows, Tables, win_shares
 from authors_env.values import flag
 
@@ -86,8 +86,8 @@ class BatchEnv:
                 span = start, min(start + _CHUNK, last)
                 if actions is not None:
                     advance_rows(*state, actions, tables.log, *span)
-                    collect_rows(*state, *weights, step.rewards, step.terminated, step.truncated, *span)
-                failures.append(redeal_rows(*state, self._finals, step.seat, *span))
+                results = step.rewards, step.terminated, step.truncated, self._finals, step.seat
+                failures.append(collect_rows(*state, weights, *results, *span))
                 seen = step.observation, step.action_mask
                 observe_rows(tables.spec, self._layout, tables.games, tables.all_rows, step.seat, *seen, *span)
 
@@ -115,6 +115,8 @@ class BatchEnv:
         step = self._run(None)
         for result in (step.rewards, step.terminated, step.truncated, step.illegal_action):
             result.fill(0)
+        # Dealt books count with the first step, so they are owed again.
+        tables.seatings["paid"], tables.seatings["paid_at"] = 0, NEVER_PAID
         self._finished = np.zeros(self.num_envs, np.bool_)
         return self._rendered(step)
 

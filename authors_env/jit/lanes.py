@@ -91,7 +91,7 @@ def _is_set(builder: Any, words: Any, probes: Any) -> Any:
     return builder.icmp_unsigned("!=", builder.and_(words, probes), _WORDS(None))
 
 
-def _is_set_at_stride(builder: Any, bits: Any, stride: Any) -> Any:
+def _is_set_at_stride(builder: Any, bits: Any, stride: Any, first: Any) -> Any:
     words = _WORDS(None)
     for quarter in range(4):
         shift = builder.mul(stride, stride.type(4 * quarter))
@@ -100,6 +100,7 @@ def _is_set_at_stride(builder: Any, bits: Any, stride: Any) -> Any:
         taken = [lane + LANES * (lane // 4 == quarter) for lane in range(LANES)]
         words = builder.shuffle_vector(words, _repeated(builder, part), _WORDS(taken))
     places = builder.mul(_repeated(builder, builder.trunc(stride, _WORD)), _WORDS([0, 1, 2, 3] * 4))
+    places = builder.add(places, _repeated(builder, builder.trunc(first, _WORD)))
     return _is_set(builder, words, builder.shl(_WORDS([1] * LANES), places))
 
 
@@ -119,13 +120,13 @@ def from_bits(_context: Any, _bits: Any) -> Any:
 
 
 @intrinsic
-def from_strided_bits(_context: Any, _bits: Any, _stride: Any) -> Any:
-    """1 in lane i where bit i × stride is set, else 0. The stride is at most 8."""
+def from_strided_bits(_context: Any, _bits: Any, _stride: Any, _first: Any) -> Any:
+    """1 in lane i where bit first + i × stride is set, else 0. `first` is under the stride, which is at most 8."""
 
     def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return _ones_where(builder, _is_set_at_stride(builder, *args))
 
-    return _LANES(types.int64, types.int64), generate
+    return _LANES(types.int64, types.int64, types.int64), generate
 
 
 @intrinsic
@@ -133,7 +134,8 @@ def strided_bits(_context: Any, _bits: Any, _stride: Any) -> Any:
     """Bits 0, stride, 2 × stride… moved together. The stride is at most 8."""
 
     def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.zext(builder.bitcast(_is_set_at_stride(builder, *args), ir.IntType(LANES)), args[0].type)
+        flags = _is_set_at_stride(builder, args[0], args[1], args[0].type(0))
+        return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), args[0].type)
 
     return types.int64(types.int64, types.int64), generate
 
@@ -207,3 +209,20 @@ def store_transposed(_context: Any, target: Any, _start: Any, source: Any, _sour
         builder.store(cards, builder.bitcast(_address(context, builder, signature, args), cards.type.as_pointer()), 4)
 
     return types.void(target, types.int64, source, types.int64), generate
+
+
+@intrinsic
+def event_row(_context: Any, _word: Any, _seat: Any, _players: Any) -> Any:
+    """The six fields of an event's word, then zeros, with its two seats counted from `seat`."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        def constant(*first: int) -> Any:
+            return _WORDS([*first, *[0] * (LANES - len(first))])
+
+        word, seat, players = (_repeated(builder, builder.trunc(value, _WORD)) for value in args)
+        fields = builder.and_(builder.lshr(word, constant(0, 4, 8, 12, 16, 24)), constant(15, 15, 15, 15, 255, 63))
+        fields = builder.sub(fields, builder.and_(seat, constant(0, -1, -1)))
+        wrap = builder.and_(builder.ashr(fields, _WORDS([31] * LANES)), builder.and_(players, constant(0, -1, -1)))
+        return builder.sitofp(builder.add(fields, wrap), _FLOATS)
+
+    return _LANES(types.int64, types.int64, types.int64), generate

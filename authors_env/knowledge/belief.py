@@ -8,15 +8,13 @@ and one weight a place is tuned until the expected hand sizes are the true ones.
 import numpy as np
 
 from authors_env.engine.records import MAX_BOOK_SIZE, MAX_CARDS
-from authors_env.engine.sets import book_marks, books_touched
+from authors_env.engine.sets import book_marks, books_touched, whole_books
 from authors_env.jit.bits import count, lowest
 from authors_env.jit.compile import Array, Record, inlined, kernel
 from authors_env.jit.lanes import (
     LANES,
     at_least,
     filled,
-    from_bytes,
-    from_fields,
     from_strided_bits,
     load,
     store,
@@ -25,23 +23,23 @@ from authors_env.jit.lanes import (
 )
 from authors_env.jit.memory import local, record
 from authors_env.knowledge.deduce import MAX_PLACES, place_count
+from authors_env.knowledge.priors import fitting_slots, silence_discount
 
 MAX_ROUNDS = 12
 TABLE_ROUNDS = 1  # the table's belief, as observed, only hints at what others can guess
-SETTLED = 0.3  # a round that starts with every hand size this near, in cards, is the last
-# Fitted to random play; they also lower the log loss when counters play.
-_CARD_SILENCE, _RANK_SILENCE, _LEAST_KEPT, _REPEATED_ASK = 1.9, 1.1, 0.02, 0.9
+# A round that starts with every hand size this near, in cards, is the last.
+_SETTLED = 0.3
 FLOOR = 1e-5  # no card that a place may hold gets less
 
 _ROW = MAX_BOOK_SIZE * LANES
 _GRID = ("f4", MAX_PLACES * _ROW)
 BELIEF = record(chances=_GRID)
 _WORK = record(
-    possible=_GRID,
     prior=_GRID,
     boost=_GRID,
+    mass=_GRID,
     owed=_GRID,
-    held=_GRID,
+    copies=("f4", LANES),  # open cards by book
     weights=("f4", MAX_PLACES),
     sums=("f4", _ROW),
     absent=("f4", _ROW),
@@ -77,83 +75,75 @@ def write_chances(spec: Record, belief: Record, place: int, target: Array, start
 
 
 @inlined
-def _silence_discount(spec: Record, facts: Record, insight: Record, seat: int) -> Array:
-    """By book: the more a seat has asked, the less likely it is to hold a book in which it never asked."""
-    asks = from_bytes(facts.asked, seat * LANES)
-    held = from_strided_bits(books_touched(spec, insight.holds[seat]), spec.book_size)
-    evidence = (_RANK_SILENCE if spec.ask_rank else _CARD_SILENCE) * total(asks) / (insight.sizes[seat] + 2)
-    kept = max(1.0 / (1.0 + evidence * (1.0 + evidence)), _LEAST_KEPT)
-    discount = 1.0 - at_least(1.0 - asks, 0.0) * (1.0 - held) * (1.0 - kept)
-    if spec.teams:
-        # Claims turn on this: a seat that keeps asking in a half-suit probably holds the cards that it never asks for.
-        repeats = _REPEATED_ASK * at_least(asks - 1.0, 0.0)
-        discount *= 1.0 + repeats * (1.0 + 0.5 * repeats)
-    return discount
+def _row_of(spec: Record, size: int, alike: bool, cards: int, member: int) -> Array:
+    return from_strided_bits(books_touched(spec, cards) if alike else cards, size, member)
 
 
 @inlined
-def _weigh_by_slots(spec: Record, size: int, facts: Record, work: Record, seat: int, may_hold: int) -> None:
-    """A card that was denied fits only the slots drawn since. Where ranks are asked for, a rank's cards fit alike."""
-    slots, low, high = facts.slots[seat], 0, 0
-    for member in range(size):
-        if member == 0 or not spec.ask_rank:
-            low = high = 0
-            for book in range(spec.books):
-                first = book * size
-                card = first + (lowest(may_hold >> first | 1 << (size - 1)) if spec.ask_rank else member)
-                fitting = count(facts.fits[np.uint64(card)] & slots) << (8 * (book & 7))
-                low |= fitting if book < 8 else 0
-                high |= 0 if book < 8 else fitting
-        at = seat * _ROW + member * LANES
-        store(work.prior, at, load(work.prior, at) * from_fields(low, high))
-
-
-@inlined
-def _prepare(spec: Record, size: int, facts: Record, insight: Record, work: Record, place: int) -> None:
-    may_hold = insight.may_hold[place]
-    for member in range(size):
+def _prepare(spec: Record, size: int, alike: bool, facts: Record, insight: Record, work: Record, place: int) -> None:
+    may_hold, some_of, mass = insight.may_hold[place], insight.some_of[place], filled(0.0)
+    discount = silence_discount(spec, facts, insight, place) if place < spec.players else filled(1.0)
+    for member in range(1 if alike else size):
         at = place * _ROW + member * LANES
-        store(work.possible, at, from_strided_bits(may_hold >> member, size))
-        store(work.prior, at, load(work.possible, at))
-        store(work.owed, at, from_strided_bits(insight.some_of[place] >> member, size))
+        prior = _row_of(spec, size, alike, may_hold, member)
+        if spec.stock_size and place < spec.players:
+            prior *= fitting_slots(spec, size, facts, place, may_hold if alike else spec.first_cards << member)
+        store(work.prior, at, prior * discount)
+        store(work.owed, at, _row_of(spec, size, alike, some_of, member))
         store(work.boost, at, 1.0 + load(work.owed, at))
-    if spec.stock_size and place < spec.players:
-        _weigh_by_slots(spec, size, facts, work, place, may_hold)
-    if place < spec.players:
-        discount = _silence_discount(spec, facts, insight, place)
-        for member in range(size):
-            at = place * _ROW + member * LANES
-            store(work.prior, at, load(work.prior, at) * discount)
-    mass = filled(0.0)
-    for member in range(size):
-        mass += load(work.prior, place * _ROW + member * LANES)
+        mass += prior * discount
     free = insight.sizes[place] - count(insight.holds[place])
-    work.weights[place] = (free - 0.5 * count(book_marks(spec, insight.some_of[place]))) / total(mass)
+    mass = mass * load(work.copies, 0) if alike else mass
+    work.weights[place] = (free - 0.5 * count(book_marks(spec, some_of))) / total(mass)
 
 
 @inlined
-def _sum_places(size: int, work: Record, places: int) -> None:
-    for member in range(size):
-        summed, rest = filled(1e-20), places
-        while rest:
-            at = lowest(rest) * _ROW + member * LANES
-            summed += load(work.prior, at) * load(work.boost, at) * work.weights[lowest(rest)]
-            rest &= rest - 1
-        store(work.sums, member * LANES, summed)
+def _sum_places(rows: int, work: Record, places: int) -> None:
+    for member in range(rows):
+        store(work.sums, member * LANES, filled(1e-20))
+    while places:
+        place = lowest(places)
+        places &= places - 1
+        weight = work.weights[np.uint64(place)]
+        for member in range(rows):
+            row, at = member * LANES, place * _ROW + member * LANES
+            store(work.mass, at, load(work.prior, at) * load(work.boost, at) * weight)
+            store(work.sums, row, load(work.sums, row) + load(work.mass, at))
 
 
 @inlined
-def _update_boosts(spec: Record, size: int, insight: Record, work: Record, seat: int) -> None:
-    """For each card: how much likelier this seat's facts are with the card than without it."""
-    weight = work.weights[seat]
-    none_owed = from_strided_bits(books_touched(spec, insight.some_of[seat]), size)
+def _share_without_boost(work: Record, seat: int, member: int) -> Array:
+    at = seat * _ROW + member * LANES
+    mine = load(work.prior, at) * work.weights[seat]
+    return mine / (at_least(load(work.sums, member * LANES) - load(work.mass, at), 1e-20) + mine)
+
+
+@inlined
+def _boost(all_else: Array, none_else: Array, owed: Array) -> Array:
+    """How much likelier a seat's facts are with a card than without, given its chances of the book's other cards."""
+    return at_least(1.0 - all_else - none_else * (1.0 - owed), 1e-3) / at_least(1.0 - none_else, 1e-3)
+
+
+@inlined
+def _update_rank_boosts(spec: Record, size: int, insight: Record, work: Record, seat: int) -> None:
+    share, owed = _share_without_boost(work, seat, 0), load(work.owed, seat * _ROW)
+    none_else, all_else = owed, from_strided_bits(whole_books(spec, insight.holds[seat] | insight.open), size, 0)
+    for others in range(1, size):
+        missing = at_least(1.0 - at_least(load(work.copies, 0) - others, 0.0), 0.0)
+        none_else *= 1.0 - share * (1.0 - missing)
+        all_else *= missing + share * (1.0 - missing)
+    store(work.boost, seat * _ROW, _boost(all_else, none_else, owed))
+
+
+@inlined
+def _update_boosts(spec: Record, size: int, insight: Record, belief: Record, work: Record, seat: int) -> None:
+    none_owed = from_strided_bits(books_touched(spec, insight.some_of[seat]), size, 0)
     all_held = filled(1.0)
     for member in range(size):
         row, at = member * LANES, seat * _ROW + member * LANES
-        mine = load(work.prior, at) * weight
-        share = mine / (at_least(load(work.sums, row) - mine * load(work.boost, at), 1e-20) + mine)
+        share = _share_without_boost(work, seat, member)
         store(work.absent, row, 1.0 - share * load(work.owed, at))
-        store(work.present, row, share + load(work.held, at))
+        store(work.present, row, share + load(belief.chances, at))
         store(work.none_before, row, none_owed)
         store(work.all_before, row, all_held)
         none_owed *= load(work.absent, row)
@@ -161,22 +151,21 @@ def _update_boosts(spec: Record, size: int, insight: Record, work: Record, seat:
     none_after = all_after = filled(1.0)
     for member in range(size - 1, -1, -1):
         row, at = member * LANES, seat * _ROW + member * LANES
-        none_else = load(work.none_before, row) * none_after
-        with_card = 1.0 - load(work.all_before, row) * all_after - none_else * (1.0 - load(work.owed, at))
-        store(work.boost, at, at_least(with_card, 1e-3) / at_least(1.0 - none_else, 1e-3))
+        all_else, none_else = load(work.all_before, row) * all_after, load(work.none_before, row) * none_after
+        store(work.boost, at, _boost(all_else, none_else, load(work.owed, at)))
         none_after *= load(work.absent, row)
         all_after *= load(work.present, row)
 
 
 @inlined
-def _update_weight(size: int, insight: Record, work: Record, place: int, damping: float) -> float:
+def _update_weight(size: int, alike: bool, insight: Record, work: Record, place: int, damping: float) -> float:
     """One damped Newton step on the logarithm of the weight. Returns how far off the hand size was."""
     expected, variance = filled(0.0), filled(1e-4)
-    for member in range(size):
-        at = place * _ROW + member * LANES
-        share = load(work.prior, at) * load(work.boost, at) * work.weights[place] / load(work.sums, member * LANES)
-        expected += share
-        variance += share * (1.0 - share)
+    for member in range(1 if alike else size):
+        share = load(work.mass, place * _ROW + member * LANES) / load(work.sums, member * LANES)
+        cards = share * load(work.copies, 0) if alike else share
+        expected += cards
+        variance += cards * (1.0 - share)
     free = insight.sizes[place] - count(insight.holds[place])
     missing = free - total(expected)
     step = min(max(damping * missing / total(variance), -1.0), 1.0)
@@ -185,51 +174,89 @@ def _update_weight(size: int, insight: Record, work: Record, place: int, damping
 
 
 @inlined
-def _estimate(spec: Record, size: int, facts: Record, insight: Record, belief: Record, rounds: int) -> None:
-    work, uncertain = local(_WORK), 0
+def _settle(
+    spec: Record, size: int, alike: bool, insight: Record, belief: Record, work: Record, uncertain: int
+) -> float:
+    """One round. Returns how far off the worst hand size was."""
+    for seat in range(spec.players):
+        if uncertain >> seat & 1 and alike:
+            _update_rank_boosts(spec, size, insight, work, seat)
+        elif uncertain >> seat & 1:
+            _update_boosts(spec, size, insight, belief, work, seat)
+    _sum_places(1 if alike else size, work, uncertain)
+    worst, damping = 0.0, 1.0 - 1.0 / count(uncertain)
     for place in range(spec.players + 1):
+        if uncertain >> place & 1:
+            if spec.stock_size:
+                # The stock dwarfs the hands, so each place steps by how little of the whole it is.
+                damping = 1.0 - (insight.sizes[place] - count(insight.holds[place])) / count(insight.open)
+            worst = max(worst, _update_weight(size, alike, insight, work, place, damping))
+    return worst
+
+
+@inlined
+def _write_certainties(spec: Record, size: int, insight: Record, belief: Record) -> None:
+    for place in range(spec.players + 1):
+        holds = insight.holds[place]
+        for member in range(size):
+            store(belief.chances, place * _ROW + member * LANES, from_strided_bits(holds, size, member))
+
+
+@inlined
+def _estimate(
+    spec: Record, size: int, alike: bool, facts: Record, insight: Record, belief: Record, rounds: int
+) -> None:
+    """With `alike`, nothing tells a book's open cards apart, as when ranks are asked for; one row then serves all."""
+    work, uncertain, copies, error = local(_WORK), 0, filled(0.0), np.inf
+    _write_certainties(spec, size, insight, belief)
+    for member in range(size if alike else 0):
+        copies += from_strided_bits(insight.open, size, member)
+    store(work.copies, 0, copies)
+    for place in range(place_count(spec)):
+        if insight.may_hold[place]:
+            uncertain |= 1 << place
+            _prepare(spec, size, alike, facts, insight, work, place)
+    while uncertain:
+        _sum_places(1 if alike else size, work, uncertain)
+        if not rounds or error < _SETTLED:
+            break
+        rounds, error = rounds - 1, _settle(spec, size, alike, insight, belief, work, uncertain)
+    while uncertain:
+        place = lowest(uncertain)
+        uncertain &= uncertain - 1
+        may_hold, share = insight.may_hold[place], filled(0.0)
         for member in range(size):
             at = place * _ROW + member * LANES
-            store(work.held, at, from_strided_bits(insight.holds[place] >> member, size))
-            store(belief.chances, at, load(work.held, at))
-        if place < place_count(spec) and insight.may_hold[place]:
-            uncertain |= 1 << place
-            _prepare(spec, size, facts, insight, work, place)
-    if not uncertain:
-        return
-    damping = 1.0 - 1.0 / count(uncertain)
-    for _ in range(rounds):
-        _sum_places(size, work, uncertain)
-        for seat in range(spec.players):
-            if uncertain >> seat & 1:
-                _update_boosts(spec, size, insight, work, seat)
-        _sum_places(size, work, uncertain)
-        worst = 0.0
-        for place in range(spec.players + 1):
-            if uncertain >> place & 1:
-                worst = max(worst, _update_weight(size, insight, work, place, damping))
-        if worst < SETTLED:
-            break
-    _sum_places(size, work, uncertain)
-    for place in range(spec.players + 1):
-        for member in range(size if uncertain >> place & 1 else 0):
-            at = place * _ROW + member * LANES
-            share = load(work.prior, at) * load(work.boost, at) * work.weights[place] / load(work.sums, member * LANES)
-            possible = load(work.possible, at)
-            # Squeezed away from 0 and 1, which are kept for what is certain.
-            store(belief.chances, at, load(work.held, at) + possible * (FLOOR + share * (1.0 - 2.0 * FLOOR)))
+            if member == 0 or not alike:
+                # Squeezed away from 0 and 1, which are kept for what is certain.
+                share = FLOOR + load(work.mass, at) / load(work.sums, member * LANES) * (1.0 - 2.0 * FLOOR)
+            store(belief.chances, at, load(belief.chances, at) + from_strided_bits(may_hold, size, member) * share)
 
 
 @kernel
 def estimate_within(spec: Record, facts: Record, insight: Record, belief: Record, rounds: int) -> None:
-    if spec.book_size == 4:
-        # A copy in which the usual book size is a constant, so that its loops unroll.
-        _estimate(spec, 4, facts, insight, belief, rounds)
+    # The usual decks get copies in which these arguments are constants, so that their loops unroll.
+    if spec.book_size != 4:
+        _estimate(spec, spec.book_size, False, facts, insight, belief, rounds)
+    elif spec.ask_rank:
+        _estimate(spec, 4, True, facts, insight, belief, rounds)
     else:
-        _estimate(spec, spec.book_size, facts, insight, belief, rounds)
+        _estimate(spec, 4, False, facts, insight, belief, rounds)
 
 
 @inlined
 def estimate(spec: Record, facts: Record, insight: Record, belief: Record) -> None:
     """Fill `belief` for every seat and the stock. It is 0 only where `insight` rules a card out."""
     estimate_within(spec, facts, insight, belief, MAX_ROUNDS)
+
+
+@inlined
+def certainties(spec: Record, insight: Record, belief: Record) -> None:
+    """A belief that is right only for the books whose every card is placed."""
+    _write_certainties(spec, spec.book_size, insight, belief)
+
+
+@inlined
+def by_book(belief: Record, place: int, member: int) -> Array:
+    """The probabilities of one card of every book, as a vector."""
+    return load(belief.chances, place * _ROW + member * LANES)

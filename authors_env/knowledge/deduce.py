@@ -3,13 +3,16 @@
 A *place* is a seat, or the stock, which comes after the last seat. Deduction is sound, and not complete.
 """
 
+import numpy as np
+
 from authors_env.engine.records import MAX_SEATS
 from authors_env.engine.sets import alone_in_book, book_marks, books_touched, whole_books, without_lowest
 from authors_env.jit.bits import count
 from authors_env.jit.compile import Record, inlined, kernel
-from authors_env.jit.memory import record
+from authors_env.jit.memory import copy_record, local, record
 
 MAX_PLACES = MAX_SEATS + 1
+_SHAPE = record(first_cards="i8", last_cards="i8", book_size="i8")
 
 INSIGHT = record(
     open="i8",  # the cards in play whose place is not certain
@@ -33,50 +36,58 @@ def assume(insight: Record, place: int, cards: int) -> None:
 
 
 @kernel
-def deduce(spec: Record, insight: Record) -> bool:
-    """Apply every rule until none adds anything. False if the assumptions contradict each other."""
-    places, changed = place_count(spec), True
+def _propagate(rules: Record, insight: Record) -> bool:
+    # A copy that no store to `insight` can touch, so that its fields stay in registers.
+    spec = local(_SHAPE)
+    spec.first_cards, spec.last_cards, spec.book_size = rules.first_cards, rules.last_cards, rules.book_size
+    places, players, open_cards, changed = np.uint64(place_count(rules)), rules.players, insight.open, True
     while changed:
         changed = False
         once = twice = 0
-        open_cards = unspoken = insight.open
+        open_before = unspoken = open_cards
         for place in range(places):
-            holds = insight.holds[place]
-            before = insight.may_hold[place] & insight.open
+            holds, some_of = insight.holds[place], insight.some_of[place]
             free = insight.sizes[place] - count(holds)
-            if not (free or insight.some_of[place]):
+            if not (free | some_of):
                 insight.may_hold[place] = 0
                 continue
-            owed = books_touched(spec, insight.some_of[place]) & ~books_touched(spec, insight.some_of[place] & holds)
+            owed = books_touched(spec, some_of) & ~books_touched(spec, some_of & holds)
             spare = free - count(owed & spec.first_cards)
-            may_hold = before if spare else before & owed & insight.some_of[place]
-            if place < spec.players:
-                # A whole book would have been laid down.
-                may_hold &= ~alone_in_book(spec, ~holds)
-            some_of = insight.some_of[place] & may_hold & owed
-            if spare < 0 or count(may_hold) < free or book_marks(spec, some_of) != owed & spec.last_cards:
+            may_hold = insight.may_hold[place] & open_cards & (-1 if spare else owed & some_of)
+            # A whole book would have been laid down.
+            may_hold &= ~alone_in_book(spec, ~holds) | (0 if np.int64(place) < players else -1)
+            some_of &= may_hold & owed
+            if (spare < 0) | (count(may_hold) < free) | (book_marks(spec, some_of) != owed & spec.last_cards):
                 return False
-            forced = may_hold if count(may_hold) == free else alone_in_book(spec, some_of)
-            insight.may_hold[place], insight.some_of[place] = may_hold, some_of
-            assume(insight, place, forced)
+            forced = alone_in_book(spec, some_of) | (may_hold if count(may_hold) == free else 0)
+            insight.holds[place], insight.may_hold[place], insight.some_of[place] = holds | forced, may_hold, some_of
+            open_cards &= ~forced
             twice |= once & may_hold
             once |= may_hold
             unspoken = (unspoken & ~owed) | (without_lowest(spec, unspoken) & owed)
-        if insight.open & ~once:
+        if open_cards & ~once:
             return False
         # A book with as many seats known to hold some as it has open cards has none left for anyone else.
-        spoken_for = insight.open & ~books_touched(spec, unspoken) if open_cards == insight.open else 0
-        single = insight.open & ~twice
-        for place in range(places):
+        spoken_for = open_cards & ~books_touched(spec, unspoken) if open_before == open_cards else 0
+        single = open_cards & ~twice
+        for place in range(places if spoken_for | single else np.uint64(0)):
             excluded = insight.may_hold[place] & spoken_for & ~insight.some_of[place]
             insight.may_hold[place] &= ~excluded
-            assume(insight, place, insight.may_hold[place] & single)
+            insight.holds[place] |= insight.may_hold[place] & single
+            open_cards &= ~(insight.may_hold[place] & single)
             changed |= excluded != 0
-        changed |= open_cards != insight.open
-    for seat in range(spec.players):
-        if whole_books(spec, insight.holds[seat]):
-            return False
+        changed |= open_before != open_cards
+    insight.open = open_cards
     return True
+
+
+@inlined
+def deduce(spec: Record, insight: Record) -> bool:
+    """Apply every rule until none adds anything. False if the assumptions contradict each other."""
+    sound = _propagate(spec, insight)
+    for seat in range(spec.players):
+        sound &= whole_books(spec, insight.holds[seat]) == 0
+    return sound
 
 
 @inlined
@@ -95,7 +106,7 @@ def _gather(spec: Record, public: Record, facts: Record, insight: Record) -> Non
 def table_insight(spec: Record, public: Record, facts: Record, insight: Record) -> None:
     """What anyone at the table can deduce."""
     _gather(spec, public, facts, insight)
-    deduce(spec, insight)
+    _propagate(spec, insight)
 
 
 @kernel
@@ -103,4 +114,12 @@ def seat_insight(spec: Record, public: Record, facts: Record, own: Record, insig
     """What one seat can deduce."""
     _gather(spec, public, facts, insight)
     assume(insight, own.seat, own.hand)
-    deduce(spec, insight)
+    _propagate(spec, insight)
+
+
+@inlined
+def add_own_hand(spec: Record, table: Record, own: Record, insight: Record) -> None:
+    """As `seat_insight`, and quicker for one who has the table's insight already."""
+    copy_record(insight, table)
+    assume(insight, own.seat, own.hand)
+    _propagate(spec, insight)

@@ -1,14 +1,13 @@
 """Writes an observation. It is handed the public state, the facts and one seat's own cards, so it cannot leak."""
 
-from authors_env.engine.log import event_at
-from authors_env.engine.records import PLAYING
-from authors_env.engine.sets import book_bits, holder_at, seat_after, steps_between
+from authors_env.engine.records import EVENT_CAPACITY, PLAYING
+from authors_env.engine.sets import book_bits, books_touched, holder_at, seat_after, steps_between
 from authors_env.jit.bits import lowest
-from authors_env.jit.compile import Array, Record, inlined, kernel
-from authors_env.jit.lanes import LANES, filled, from_bits, from_bytes, from_fields, store, store_first
+from authors_env.jit.compile import Array, Record, inlined
+from authors_env.jit.lanes import LANES, event_row, filled, from_bits, from_bytes, from_strided_bits, store, store_first
 from authors_env.jit.memory import local
 from authors_env.knowledge.belief import BELIEF, TABLE_ROUNDS, estimate, estimate_within, write_chances
-from authors_env.knowledge.deduce import INSIGHT, seat_insight, table_insight
+from authors_env.knowledge.deduce import INSIGHT, add_own_hand, table_insight
 from authors_env.observation.layout import ABSENT, EVENT_COLUMNS
 
 _COLUMNS = len(EVENT_COLUMNS)
@@ -24,22 +23,34 @@ def _put(out: Array, start: int, values: Array, length: int) -> None:
 
 
 @inlined
+def _write_signs(out: Array, start: int, plus: int, minus: int, length: int) -> None:
+    if start + 4 * LANES <= len(out):
+        # A loop of fixed length unrolls.
+        for done in range(0, 4 * LANES, LANES):
+            store(out, start + done, from_bits(plus >> done) - from_bits(minus >> done))
+    else:
+        for done in range(0, length, LANES):
+            _put(out, start + done, from_bits(plus >> done) - from_bits(minus >> done), length - done)
+
+
+@inlined
 def write_bits(out: Array, start: int, bits: int, length: int) -> None:
-    for done in range(0, length, LANES):
-        _put(out, start + done, from_bits(bits >> done), length - done)
+    if length <= LANES:
+        _put(out, start, from_bits(bits), length)
+    else:
+        _write_signs(out, start, bits, 0, length)
 
 
 @inlined
 def _write_known(spec: Record, insight: Record, seat: int, out: Array, start: int) -> None:
     holds = insight.holds[seat]
-    lacks = ~(holds | insight.may_hold[seat])
-    for done in range(0, spec.cards, LANES):
-        _put(out, start + done, from_bits(holds >> done) - from_bits(lacks >> done), spec.cards - done)
+    _write_signs(out, start, holds, ~(holds | insight.may_hold[seat]), spec.cards)
 
 
 @inlined
 def _write_some(spec: Record, insight: Record, seat: int, out: Array, start: int) -> None:
-    _put(out, start, from_bits(book_bits(spec, insight.holds[seat] | insight.some_of[seat])), spec.books)
+    books = books_touched(spec, insight.holds[seat] | insight.some_of[seat])
+    _put(out, start, from_strided_bits(books, spec.book_size, 0), spec.books)
 
 
 @inlined
@@ -55,7 +66,7 @@ def _write_claim(spec: Record, layout: Record, own: Record, seat: int, out: Arra
     write_bits(out, layout.claim_holders, holders, spec.book_size * spec.players)
 
 
-@kernel
+@inlined
 def write_table(spec: Record, layout: Record, public: Record, own: Record, seat: int, out: Array) -> None:
     """The parts from `hand_sizes` to `claim_holders`, with seats counted from `seat`."""
     for steps in range(spec.players):
@@ -81,20 +92,20 @@ def write_table(spec: Record, layout: Record, public: Record, own: Record, seat:
 def _write_events(spec: Record, layout: Record, public: Record, seat: int, out: Array) -> None:
     """The latest event comes first."""
     known = min(layout.history_length, public.event_count)
-    relative = 0
-    for other in range(spec.players):
-        relative |= steps_between(spec, seat, other) << (4 * other)
+    start, latest, players, events = layout.events, public.event_count - 1, spec.players, public.events
     for age in range(known):
-        kind, actor, other, book, cards, number = event_at(public, public.event_count - 1 - age)
-        actor, other = relative >> (4 * actor) & 15, relative >> (4 * other) & 15
-        row = kind | actor << 8 | other << 16 | book << 24 | cards << 32 | number << 40
-        _put(out, layout.events + age * _COLUMNS, from_fields(row, 0), _COLUMNS)
+        _put(
+            out,
+            start + age * _COLUMNS,
+            event_row(events[(latest - age) & (EVENT_CAPACITY - 1)], seat, players),
+            _COLUMNS,
+        )
     end = layout.events + layout.history_length * _COLUMNS
-    for start in range(layout.events + known * _COLUMNS, end, LANES):
-        _put(out, start, filled(0.0), end - start)
+    for unused in range(start + known * _COLUMNS, end, LANES):
+        _put(out, unused, filled(0.0), end - unused)
 
 
-@kernel
+@inlined
 def encode(spec: Record, layout: Record, public: Record, facts: Record, own: Record, out: Array) -> None:
     seat, cards, books = own.seat, spec.cards, spec.books
     write_bits(out, layout.hand, own.hand, cards)
@@ -103,8 +114,8 @@ def encode(spec: Record, layout: Record, public: Record, facts: Record, own: Rec
     if layout.known == ABSENT:
         return
     mine, table = local(INSIGHT), local(INSIGHT)
-    seat_insight(spec, public, facts, own, mine)
     table_insight(spec, public, facts, table)
+    add_own_hand(spec, table, own, mine)
     for index in range(spec.players - 1):
         _write_known(spec, mine, seat_after(spec, seat, index + 1), out, layout.known + index * cards)
     for index in range(spec.players - 1):

@@ -11,6 +11,7 @@ from authors_env.state import AHEAD, begin, deal_hand, deal_until_playable, play
 
 WAIT = -1  # in place of an action: only scripted seats move
 MAX_REDEALS = 1000
+NEVER_PAID = -1
 
 SEATING = record(
     drivers=("i1", MAX_SEATS),
@@ -38,7 +39,7 @@ def _restart(spec: Record, game: Record, seating: Record, deal_key: int, shuffle
         seating.first_deck[place] = game.secret.deck[place]
     deal_until_playable(spec, game)
     seating.games_started += 1
-    seating.actions_played, seating.paid_at = 0, -1
+    seating.actions_played, seating.paid_at = 0, NEVER_PAID
     for side in range(MAX_SEATS):
         seating.paid[side] = 0.0
 
@@ -107,52 +108,58 @@ def baseline_rows(
         )
 
 
+@inlined
+def _collect(spec: Record, public: Record, seating: Record, weights: tuple[float, float], rewards: Array) -> None:
+    fingerprint = public.in_play * 2 + (public.phase == OVER)
+    if fingerprint == seating.paid_at and not public.hand_number:
+        for seat in range(spec.players):
+            rewards[seat] = 0.0
+        return
+    seating.paid_at = fingerprint
+    for side in range(spec.sides):
+        so_far = earned(spec, public, side, weights[0], weights[1])
+        for seat in range(side, spec.players, spec.sides):
+            rewards[seat] = so_far - seating.paid[side]
+        seating.paid[side] = so_far
+
+
+@kernel
+def _redeal(spec: Record, game: Record, seating: Record) -> bool:
+    for _ in range(MAX_REDEALS):
+        seating.games_dealt += 1
+        seating.agent_key = draw(seating.agent_key, -2)
+        _restart(spec, game, seating, draw(seating.deal_stream, seating.games_dealt), True)
+        if game.public.phase != OVER:
+            return True
+    return False
+
+
 @entry
 def collect_rows(
     specs: Array,
     games: Array,
     seatings: Array,
-    book_weight: float,
-    win_weight: float,
+    weights: tuple[float, float],
     rewards: Array,
     terminated: Array,
     truncated: Array,
+    finals: Array,
+    turns: Array,
     start: int,
     stop: int,
-) -> None:
-    """Pay each seat what it has earned since the last call, and report the games that are over."""
-    spec = specs[0]
-    for row in range(start, stop):
-        public, seating = games[row].public, seatings[row]
-        truncated[row] = public.truncated
-        terminated[row] = public.phase == OVER and not public.truncated
-        fingerprint = public.in_play * 2 + (public.phase == OVER)
-        if fingerprint == seating.paid_at and not public.hand_number:
-            for seat in range(spec.players):
-                rewards[row, seat] = 0.0
-            continue
-        seating.paid_at = fingerprint
-        for side in range(spec.sides):
-            so_far = earned(spec, public, side, book_weight, win_weight)
-            for seat in range(side, spec.players, spec.sides):
-                rewards[row, seat] = so_far - seating.paid[side]
-            seating.paid[side] = so_far
+) -> int:
+    """Pay each seat what it has earned since the last call, and report the games that are over.
 
-
-@entry
-def redeal_rows(specs: Array, games: Array, seatings: Array, finals: Array, turns: Array, start: int, stop: int) -> int:
-    """Keep each finished game in `finals` and deal a playable one. Returns how many rows found none."""
-    failed = 0
+    Given `finals`, those games are kept there and dealt again. Returns how many rows found no playable deal.
+    """
+    spec, unplayable = specs[0], 0
     for row in range(start, stop):
-        game, seating = games[row], seatings[row]
-        if game.public.phase == OVER:
+        game = games[row]
+        truncated[row] = game.public.truncated
+        terminated[row] = game.public.phase == OVER and not game.public.truncated
+        _collect(spec, game.public, seatings[row], weights, rewards[row])
+        if game.public.phase == OVER and len(finals):
             copy_record(finals[row], game)
-            for _ in range(MAX_REDEALS):
-                seating.games_dealt += 1
-                seating.agent_key = draw(seating.agent_key, -2)
-                _restart(specs[0], game, seating, draw(seating.deal_stream, seating.games_dealt), True)
-                if game.public.phase != OVER:
-                    break
-            failed += game.public.phase == OVER
+            unplayable += not _redeal(spec, game, seatings[row])
         turns[row] = game.public.turn
-    return failed
+    return unplayable

@@ -131,9 +131,8 @@ class Tables:
         """Rewards [row, seat] since the last call or the deal; and which games are terminated, and truncated."""
         rewards = np.empty((self.count, self.rules.players), np.float32)
         terminated, truncated = np.empty(self.count, np.bool_), np.empty(self.count, np.bool_)
-        collect_rows(
-            self.spec, self.games, self.seatings, book_weight, win_weight, rewards, terminated, truncated, 0, self.count
-        )
+        results = rewards, terminated, truncated, self.games[:0], np.empty(self.count, np.int64)
+        collect_rows(self.spec, self.games, self.seatings, (book_weight, win_weight), *results, 0, self.count)
         return rewards, terminated, truncated
 
     def baseline_actions(self, rows: Rows, drivers: ArrayLike, key: int) -> Rows:

@@ -12,17 +12,17 @@ from authors_env.tables.tables import Tables
 # A change that alters one of these hashes needs a new agent name or a new environment version.
 PLAYOUTS = {
     "authors": "1021ccbdfd52e986",
-    "authors-asked": "4a0ead28fcfe0ac6",
-    "authors-pool": "337343af7895e72a",
-    "go-fish": "c528f128c0ef2773",
-    "literature": "5f9bee3161fdc574",
+    "authors-asked": "b4e1185d236c597e",
+    "authors-pool": "87bc6e9103e5a4ae",
+    "go-fish": "d026616bbe639707",
+    "literature": "20d35b3bf7364df9",
 }
 OBSERVATIONS = {
-    "authors": "567850f24bb11e4a",
-    "authors-asked": "05fd4233253a7961",
-    "authors-pool": "e3c26c6c7d8c968f",
-    "go-fish": "e352c7b962b6ffd4",
-    "literature": "d64b669382fdadd3",
+    "authors": "69002a5e46c876c9",
+    "authors-asked": "4b12b5a6a3548567",
+    "authors-pool": "8206b58d7b0f2187",
+    "go-fish": "0ea7ecece159c5c9",
+    "literature": "4dd3024a5bdb6a64",
 }
 
 

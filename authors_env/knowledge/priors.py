@@ -1,0 +1,38 @@
+"""How much weight a seat's holding of a card starts with, before hand sizes count. Each vector lane is a book."""
+
+import numpy as np
+
+from authors_env.engine.sets import books_touched
+from authors_env.jit.bits import count, lowest
+from authors_env.jit.compile import Array, Record, inlined
+from authors_env.jit.lanes import LANES, at_least, from_bytes, from_fields, from_strided_bits, total
+
+# Fitted to random play; they also lower the log loss when counters play.
+_CARD_SILENCE, _RANK_SILENCE, _LEAST_KEPT, _REPEATED_ASK = 1.9, 1.1, 0.02, 0.9
+
+
+@inlined
+def silence_discount(spec: Record, facts: Record, insight: Record, seat: int) -> Array:
+    """By book: the more a seat has asked, the less likely it is to hold a book in which it never asked."""
+    asks = from_bytes(facts.asked, seat * LANES)
+    held = from_strided_bits(books_touched(spec, insight.holds[seat]), spec.book_size, 0)
+    evidence = (_RANK_SILENCE if spec.ask_rank else _CARD_SILENCE) * total(asks) / (insight.sizes[seat] + 2)
+    kept = max(1.0 / (1.0 + evidence * (1.0 + evidence)), _LEAST_KEPT)
+    discount = 1.0 - at_least(1.0 - asks, 0.0) * (1.0 - held) * (1.0 - kept)
+    if spec.teams:
+        # Claims turn on this: a seat that keeps asking in a half-suit probably holds the cards that it never asks for.
+        repeats = _REPEATED_ASK * at_least(asks - 1.0, 0.0)
+        discount *= 1.0 + repeats * (1.0 + 0.5 * repeats)
+    return discount
+
+
+@inlined
+def fitting_slots(spec: Record, size: int, facts: Record, seat: int, cards: int) -> Array:
+    """How many of a seat's slots fit the lowest of `cards` in each book: a denied card fits only those drawn since."""
+    slots, low, high = facts.slots[seat], 0, 0
+    for book in range(spec.books):
+        card = book * size + lowest(cards >> (book * size) | 1 << (size - 1))
+        fitting = count(facts.fits[np.uint64(card)] & slots) << (8 * (book & 7))
+        low |= fitting if book < 8 else 0
+        high |= 0 if book < 8 else fitting
+    return from_fields(low, high)
