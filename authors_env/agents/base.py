@@ -19,7 +19,8 @@ class Agent(ABC):
 
     def act(self, view: View) -> str:
         """A move, as text. A claim comes in its steps."""
-        return view.describe(self.action(view))
+        action = self.action(view)
+        return view.describe(action)
 
     def action(self, view: View) -> int:
         """The next action number."""

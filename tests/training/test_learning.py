@@ -22,8 +22,8 @@ def test_a_trainer_learns_to_beat_the_counter(tmp_path, trainer):
     before = train(config(**settings | {"steps": 1, "learning_rate": 0}), tmp_path / "before", progress=False)
     after = train(config(**settings, steps=120_000), tmp_path / "after", progress=False)
     untrained, trained = (evaluate(path, "counter", games=1000, seed=5).win_share for path in (before, after))
-    assert untrained < 0.3
-    assert trained > 0.38
+    # An untrained network is already a rough counter.
+    assert trained > max(untrained + 0.08, 0.38)
 
 
 @pytest.mark.parametrize("trainer", ["maskable-ppo", "self-play"])
@@ -69,7 +69,7 @@ def test_soap_fits_correlated_inputs_better_than_adam():
     def final_loss(kind):
         weights = torch.zeros(8, 4, requires_grad=True)
         optimiser = kind([weights], lr=0.02)
-        for _ in range(300):
+        for _ in range(1500):
             optimiser.zero_grad()
             (loss := (inputs @ weights - targets).square().mean()).backward()
             optimiser.step()
