@@ -75,6 +75,7 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
         ('[env]\nopponents = ["self"]', "self-play"),
         ("[self_play]\nsnapshots = 3", "self_play.snapshots does not apply"),
         ('trainer = "self-play"\n[self_play]\ntables = [8]', "self_play.tables"),
+        ("# nothing\n", "empty"),
         ("format = 2", "format is 2"),
         (CLEAN.encode("cp1252"), "encoding"),
         ('[env]\nopponents = ["m.zip,Trust-Pickle=true"]', "--trust-code"),

@@ -169,7 +169,8 @@ def load_config(name: PathLike, overrides: Mapping[str, Any] | None = None, *, t
     path = find_config(name)
     text = read_text(path, "config", MAX_CONFIG_BYTES)
     try:
-        tree = _parsed(text)
+        if not (tree := _parsed(text)):
+            raise AuthorsError("the config is empty")
     except AuthorsError as error:
         raise AuthorsError(f"{path}: {error}") from None
     config = config_from(tree, overrides, str(path))
