@@ -46,7 +46,5 @@ def step_randomly(specs: Array, games: Array, key: int) -> None:
 def choose_randomly(specs: Array, games: Array, key: int, actions: Array) -> None:
     own = local(OWN)
     for row in range(len(games)):
-        if row + AHEAD < len(games):
-            prefetch_game(specs[0], games[row + AHEAD])
         look(games[row].secret, games[row].public, games[row].public.turn, own)
         actions[row] = random_action(specs[0], games[row].public, own, draw(key, row), False)

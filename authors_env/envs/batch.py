@@ -122,7 +122,8 @@ class BatchEnv:
 
     def step(self, actions: Any) -> BatchStep:
         """Play one action in each game. If any is refused, no game moves."""
-        self._ended()
+        if self._finished is None:
+            raise not_reset()
         checked, replaced = legal_actions(self.tables, self.settings, actions)
         step = self._run(checked)
         step.illegal_action[:] = replaced

@@ -19,6 +19,7 @@ TABLE_FEATURES, ACTION_FEATURES, TRUTH_FEATURES = 21, 28, 8
 _SUMMARY, _CARD, _HOLDING = 16, 7, 11
 _OPPONENTS_LISTED, _TEAMMATES_LISTED = 3, 2
 _CERTAIN = 0.99995
+_PATIENT_MISSES, _PATIENT_ASKS = 12, 200
 _ONE = np.float32(1)
 
 _WORK = record(
@@ -260,6 +261,13 @@ def _concerns_live_book(spec: Record, work: Record, action: int, any_live: bool)
     return bool(work.token_of[action - spec.num_asks] >= 0 if action < spec.num_asks + spec.books else any_live)
 
 
+@inlined
+def _is_stalled(spec: Record, layout: Record, vector: Array, reading: Record) -> bool:
+    """Two patient teams would wait on each other for ever, so asks that cannot hit are then not offered."""
+    asks = at(vector, layout.asks) * spec.max_asks
+    return bool(spec.teams and (reading.miss_streak >= _PATIENT_MISSES or asks >= _PATIENT_ASKS))
+
+
 @entry
 def describe_rows(
     specs: Array,
@@ -303,10 +311,15 @@ def describe_rows(
             book_rows[token] = row
             cursor[1] += 1
         _describe_table(spec, layout, vector, reading, cursor[1] - first, tables[row])
+        stalled = _is_stalled(spec, layout, vector, reading)
         for action in range(spec.num_actions):
             if mask[np.uint64(action)] and _concerns_live_book(spec, work, action, cursor[1] > first):
                 token = cursor[2]
                 book = _describe_action(spec, layout, vector, reading, work, action, actions[token])
+                if stalled and action < spec.num_asks and actions[token, 3]:
+                    for feature in range(ACTION_FEATURES):
+                        actions[token, feature] = 0
+                    continue
                 action_links[0, token], action_links[1, token] = row, max(work.token_of[book], first)
                 action_links[2, token] = action
                 if hands.shape[1] and action < spec.num_asks:

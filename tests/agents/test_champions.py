@@ -26,3 +26,8 @@ def test_the_champion_is_above_parity_against_closers(preset, players):
 
 def test_the_authors_champion_keeps_its_lead():
     assert evaluate("champion", "closer", "authors", games=1000, seed=12).win_share > 0.37
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_champions_finish_their_games_against_each_other(preset):
+    assert evaluate("champion", "champion", preset, games=100, seed=12)[0].truncated == 0
