@@ -32,5 +32,5 @@ def test_belief_is_near_the_posterior_found_by_enumeration(rules):
 def test_the_chance_of_a_claim_is_roughly_calibrated_and_never_falsely_certain():
     found = claim_calibration("random", games=15)
     assert found.count > 300
-    assert found.error < 0.15
+    assert found.error < 0.1
     assert found.false_certainties == 0
