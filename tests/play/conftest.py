@@ -2,12 +2,19 @@ import os
 import shutil
 
 import pytest
+from tables_for_play import SERVERS
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update "
     "--disable-sync"
 )
+
+
+@pytest.fixture(autouse=True)
+def _servers_stop_last():
+    with SERVERS:
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,14 @@
 """Sittings, servers and recorded games for the tests of playing."""
 
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from authors_env import Game, Rules, make_agent
 from authors_env.play.lineup import Lineup
 from authors_env.play.server import LOOPBACK, bound_server
 from authors_env.play.sitting import Sitting
+
+SERVERS = ExitStack()
 
 
 def sitting_of(game="authors", *, seed=1, seat=0, against="closer", save_to=None, **options):
@@ -35,8 +37,7 @@ def finished_game(game="authors", seed=1, **options):
 
 
 @contextmanager
-def serving(app):
-    """The address of the app, on a free port."""
+def _served(app):
     with bound_server(app, 0) as server:
         thread = threading.Thread(target=server.serve_forever, args=(0.02,))
         thread.start()
@@ -45,3 +46,9 @@ def serving(app):
         finally:
             server.shutdown()
             thread.join()
+
+
+@contextmanager
+def serving(app):
+    """The address of the app, on a free port. It outlives the page, whose icon may still be on its way."""
+    yield SERVERS.enter_context(_served(app))
