@@ -32,8 +32,8 @@ class NetworkAgent(Agent):
         self._generator = np.random.default_rng(stream_key(seed, "network"))
 
     def _run(self, observations: Any, masks: Any) -> tuple[Tokens, Output]:
-        network = self.checkpoint.network
-        tokens = tokenise([whole_batch(self.rules, self.encoding, observations, masks)], network.gain.device)
+        network, source = self.checkpoint.network, whole_batch(self.rules, self.encoding, observations, masks)
+        tokens = tokenise([source], network.gain.device, deep=network.architecture.deep)
         with torch.inference_mode():
             return tokens, network(tokens)
 

@@ -16,8 +16,13 @@ from authors_env.values import whole
 if TYPE_CHECKING:
     from authors_env.neural.network import CardNetwork
 
-FORMAT = 1
-MAX_WIDTH = 1024
+FORMAT = 2  # format 1 had no `depth`
+MAX_WIDTH, MAX_DEPTH = 1024, 12
+
+
+def checked_sizes(width: object, action_width: object, depth: object) -> tuple[int, int, int]:
+    widths = whole("width", width, 1, MAX_WIDTH), whole("action_width", action_width, 1, MAX_WIDTH)
+    return *widths, whole("depth", depth, 0, MAX_DEPTH)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +96,10 @@ def _rebuilt(file: TensorFile, path: Path) -> Checkpoint:
         raise AuthorsError("its observation layout is not that of its own rules")
     training["steps"] = whole("steps", training.get("steps", 0))
     sizes = _table(file.description, "architecture")
-    widths = (whole(key, sizes.get(key), 1, MAX_WIDTH) for key in ("width", "action_width"))
-    network = CardNetwork(Architecture.fitting(rules, *widths))
+    depth = 0 if file.description["format"] == 1 else sizes.get("depth")
+    network = CardNetwork(
+        Architecture.fitting(rules, *checked_sizes(sizes.get("width"), sizes.get("action_width"), depth))
+    )
     if {name: held.shape for name, held in network.state_dict().items()} != {
         name: stored.shape for name, stored in file.tensors.items()
     }:

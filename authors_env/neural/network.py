@@ -1,29 +1,43 @@
-"""One small network for every book, and one for every action, joined through a summary of the table."""
+"""One network for every book, and one for every action, joined through a summary of the table."""
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import nn
 
-from authors_env.neural.features import ACTION_FEATURES, TABLE_FEATURES, book_features
-from authors_env.neural.tokens import Tokens
+from authors_env.neural.action_features import ACTION_FEATURES
+from authors_env.neural.features import TABLE_FEATURES, seat_slots
+from authors_env.neural.layers import Block, initialise, linear, normalised, scored, sum_by
+from authors_env.neural.tokens import Tokens, book_inputs
 from authors_env.rules import Rules
 
 MASKED_LOGIT = -1e8
+CELL_WIDTH = 8  # a cell is one card of a book, paired with one listed seat
 
 
 @dataclass(frozen=True)
 class Architecture:
+    """With a `depth`, the network is that many residual blocks and also reads the hand's timeline."""
+
     book_size: int
     teams: bool
     width: int = 64
     action_width: int = 32
+    depth: int = 0
 
     @classmethod
-    def fitting(cls, rules: Rules, width: int = 64, action_width: int = 32) -> "Architecture":
-        return cls(rules.deck.book_size, rules.teams, width, action_width)
+    def fitting(cls, rules: Rules, width: int = 64, action_width: int = 32, depth: int = 0) -> "Architecture":
+        return cls(rules.deck.book_size, rules.teams, width, action_width, depth)
+
+    @property
+    def deep(self) -> bool:
+        return self.depth > 0
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """What a config chooses."""
+        return {"width": self.width, "action_width": self.action_width, "depth": self.depth}
 
 
 class Output(NamedTuple):
@@ -31,40 +45,26 @@ class Output(NamedTuple):
     values: torch.Tensor
     books: torch.Tensor  # the hidden layers, for heads that only training has
     actions: torch.Tensor
-
-
-def sum_by(rows: torch.Tensor, values: torch.Tensor, count: int) -> torch.Tensor:
-    return values.new_zeros((count, *values.shape[1:])).index_add_(0, rows, values)
-
-
-def initialise(module: nn.Module, generator: torch.Generator) -> None:
-    """Draw weights from `generator` and not from torch's global one. Outputs start near zero."""
-    for layer in module.modules():
-        if isinstance(layer, nn.Linear):
-            scale = 0.01 if layer.out_features == 1 else 1.0
-            nn.init.normal_(layer.weight, std=scale / math.sqrt(layer.in_features), generator=generator)
-            if layer.bias is not None:
-                nn.init.zeros_(layer.bias)
-
-
-def linear(inputs: int, outputs: int, *, bias: bool = True) -> nn.Linear:
-    """A layer whose weights are left for `initialise` or a checkpoint to fill."""
-    layer = nn.Linear(inputs, outputs, bias, device="meta")
-    for name, weights in list(layer.named_parameters()):
-        setattr(layer, name, nn.Parameter(torch.empty(weights.shape)))
-    return layer
+    table: torch.Tensor
+    cells: torch.Tensor  # empty unless the network is deep
 
 
 class CardNetwork(nn.Module):
     def __init__(self, architecture: Architecture, seed: int = 0) -> None:
         super().__init__()
         self.architecture = architecture
-        width, action_width = architecture.width, architecture.action_width
-        self.book_in = linear(book_features(architecture.book_size, architecture.teams), width)
-        self.book_mix = linear(width, width)
-        self.table_in = linear(width + TABLE_FEATURES, width)
-        self.table_mix = linear(width, width)
-        self.table_to_book = linear(width, width, bias=False)
+        width, action_width, slots = architecture.width, architecture.action_width, seat_slots(architecture.teams)
+        self.book_in = linear(book_inputs(architecture.book_size, architecture.teams, architecture.deep), width)
+        if architecture.deep:
+            self.table_in = linear(TABLE_FEATURES, width)
+            self.blocks = nn.ModuleList(Block(width, slots) for _ in range(architecture.depth))
+            self.book_to_cells = linear(width, slots * architecture.book_size * CELL_WIDTH)
+            self.cell_to_action = linear(CELL_WIDTH, action_width, bias=False)
+        else:
+            self.book_mix = linear(width, width)
+            self.table_in = linear(width + TABLE_FEATURES, width)
+            self.table_mix = linear(width, width)
+            self.table_to_book = linear(width, width, bias=False)
         self.book_to_action = linear(width, action_width)
         self.action_in = linear(ACTION_FEATURES, action_width, bias=False)
         self.action_out = linear(action_width, 1, bias=False)
@@ -73,20 +73,31 @@ class CardNetwork(nn.Module):
         self.gain = nn.Parameter(torch.tensor(3.0))
         initialise(self, torch.Generator().manual_seed(seed))
 
-    def forward(self, tokens: Tokens) -> Output:
-        count = len(tokens.tables)
+    def _shallow_trunk(self, tokens: Tokens) -> tuple[torch.Tensor, torch.Tensor]:
         books = self.book_in(tokens.books).relu_()
-        pooled = sum_by(tokens.book_rows, books, count) * 0.25
+        pooled = sum_by(tokens.book_rows, books, len(tokens.tables)) * 0.25
         table = self.table_in(torch.cat([pooled, tokens.tables], dim=1)).relu_()
         table = table + self.table_mix(table).relu_()
-        books = self.book_mix(books).add_(self.table_to_book(table).index_select(0, tokens.book_rows)).relu_()
+        return self.book_mix(books).add_(self.table_to_book(table).index_select(0, tokens.book_rows)).relu_(), table
+
+    def _deep_trunk(self, tokens: Tokens) -> tuple[torch.Tensor, torch.Tensor]:
+        books, table = self.book_in(tokens.books), self.table_in(tokens.tables)
+        for block in self.blocks:
+            books, table = block(tokens, books, table)
+        return normalised(books), normalised(table)
+
+    def forward(self, tokens: Tokens) -> Output:
+        deep = self.architecture.deep
+        books, table = self._deep_trunk(tokens) if deep else self._shallow_trunk(tokens)
         context = self.book_to_action(books).index_select(0, tokens.action_books)
+        cells = self.book_to_cells(books).view(-1, CELL_WIDTH) if deep else books[:0]
+        if deep:
+            context.addmm_(cells.index_select(0, tokens.action_cells), self.cell_to_action.weight.T)
         actions = context.addmm_(tokens.actions, self.action_in.weight.T).relu_()
-        logits = torch.mv(actions, self.action_out.weight[0]) + self.gain * tokens.actions[:, 0]
+        logits = scored(actions, self.action_out) + self.gain * tokens.actions[:, 0].float()
         # Books are won one by one, so most of the value is a sum over them.
-        book_values = torch.mv(books, self.book_value.weight[0]) + self.book_value.bias
-        values = sum_by(tokens.book_rows, book_values, count) + self.table_value(table)[:, 0]
-        return Output(logits, values, books, actions)
+        values = sum_by(tokens.book_rows, scored(books, self.book_value), len(table)) * (0.25 if deep else 1.0)
+        return Output(logits, values + scored(table, self.table_value), books, actions, table, cells)
 
 
 def log_probabilities(tokens: Tokens, logits: torch.Tensor) -> torch.Tensor:

@@ -12,17 +12,17 @@ from stable_baselines3.common.type_aliases import Schedule
 
 from authors_env.errors import AuthorsError
 from authors_env.files import PathLike
-from authors_env.neural.checkpoint import MAX_WIDTH, Checkpoint
+from authors_env.neural.checkpoint import Checkpoint, checked_sizes
 from authors_env.neural.choosing import pick
-from authors_env.neural.network import Architecture, CardNetwork, Output, dense_logits, log_probabilities, sum_by
+from authors_env.neural.layers import sum_by
+from authors_env.neural.network import Architecture, CardNetwork, Output, dense_logits, log_probabilities
 from authors_env.neural.tokens import Tokens, tokenise, whole_batch
 from authors_env.observation.layout import Encoding
 from authors_env.rules import Rules
-from authors_env.values import whole
 
 
 def policy_kwargs(env: Any, **sizes: int) -> dict[str, Any]:
-    """What `CardPolicy` must know of one of our environments, vectorised or not; `sizes` are its widths."""
+    """What `CardPolicy` must know of one of our environments, vectorised or not; `sizes` are its widths and depth."""
     settings = env.get_attr("settings", [0])[0] if hasattr(env, "get_attr") else env.unwrapped.settings
     return {"rules": settings.rules.to_dict(), "encoding": asdict(settings.encoding), **sizes}
 
@@ -43,13 +43,13 @@ class CardPolicy(MaskableActorCriticPolicy):
         encoding: dict[str, Any] | None = None,
         width: int = 64,
         action_width: int = 32,
+        depth: int = 0,
         **keywords: Any,
     ) -> None:
         if rules is None:
             raise AuthorsError("CardPolicy needs policy_kwargs=authors_env.sb3.policy_kwargs(env)")
         self.rules, self.encoding = Rules.from_dict(rules), Encoding(**(encoding or {}))
-        widths = whole("width", width, 1, MAX_WIDTH), whole("action_width", action_width, 1, MAX_WIDTH)
-        self.architecture = Architecture.fitting(self.rules, *widths)
+        self.architecture = Architecture.fitting(self.rules, *checked_sizes(width, action_width, depth))
         super().__init__(observation_space, action_space, lr_schedule, **keywords)
 
     def _build(self, lr_schedule: Schedule) -> None:
@@ -63,13 +63,13 @@ class CardPolicy(MaskableActorCriticPolicy):
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         ours = {"rules": self.rules.to_dict(), "encoding": asdict(self.encoding)}
-        sizes = {"width": self.architecture.width, "action_width": self.architecture.action_width}
-        return super()._get_constructor_parameters() | ours | sizes
+        return super()._get_constructor_parameters() | ours | self.architecture.sizes
 
     def _run(self, observations: Any, masks: Any) -> tuple[Tokens, Output]:
         shape = len(observations), self.rules.num_actions
         masks = np.ones(shape, np.int8) if masks is None else _as_array(masks).reshape(shape)
-        tokens = tokenise([whole_batch(self.rules, self.encoding, _as_array(observations), masks)], self.device)
+        source = whole_batch(self.rules, self.encoding, _as_array(observations), masks)
+        tokens = tokenise([source], self.device, deep=self.architecture.deep)
         return tokens, self.network(tokens)
 
     def forward(

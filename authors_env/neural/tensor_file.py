@@ -64,14 +64,13 @@ def _description(data: bytes, kind: str, version: int) -> dict[str, Any]:
         raise AuthorsError(f"its description is nested more than {MAX_NESTING} deep")
     if not isinstance(description, dict) or description.get("kind") != kind:
         raise AuthorsError("it is another kind of file")
-    if description.get("format") != version:
-        raise AuthorsError(
-            f"it has format {brief(description.get('format'))}, and this release reads {version}; upgrade authors-env"
-        )
+    if (found := description.get("format")) not in range(1, version + 1):
+        raise AuthorsError(f"it has format {brief(found)}, and this release reads up to {version}; upgrade authors-env")
     return description
 
 
 def read_tensor_file(path: PathLike, kind: str, version: int, limit: int = MAX_FILE_BYTES) -> TensorFile:
+    """Read a file whose format is `version` or an earlier one."""
     data = read_bytes(path, kind, limit)
     try:
         description = _description(data, kind, version)

@@ -12,7 +12,7 @@ import authors_env
 from authors_env import AuthorsError, BatchEnv, Game, Rules, load_checkpoint, make_agent
 from authors_env.agents.network import NetworkAgent
 from authors_env.cli.main import main
-from authors_env.neural.checkpoint import Checkpoint
+from authors_env.neural.checkpoint import FORMAT, Checkpoint
 from authors_env.neural.network import Architecture, CardNetwork
 from authors_env.neural.tensor_file import read_tensor_file, write_tensor_file
 from authors_env.observation.layout import LEVELS, Encoding
@@ -22,27 +22,30 @@ from authors_env.sb3 import CardPolicy, make_vec_env, policy_kwargs
 STORED = Path(__file__).parents[1] / "data" / "checkpoint-v1.safetensors"
 
 
-def untrained(rules, level="belief"):
-    network = CardNetwork(Architecture.fitting(rules), seed=1)
+def untrained(rules, level="belief", depth=0):
+    network = CardNetwork(Architecture.fitting(rules, depth=depth), seed=1)
     with torch.no_grad():
         network.action_out.weight *= 100
     return NetworkAgent(Checkpoint(network, rules, Encoding(level), {}), rules, 0)
 
 
-def test_the_stored_format_1_checkpoint_still_thinks_the_same():
-    expected = json.loads(STORED.with_suffix(".json").read_text())
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_stored_checkpoint_of_each_format_still_thinks_the_same(version):
+    stored = STORED.with_name(f"checkpoint-v{version}.safetensors")
+    expected = json.loads(stored.with_suffix(".json").read_text())
     game = Game("authors", seed=expected["seed"])
     for move in expected["moves"]:
         game.play(move)
-    chances, value = make_agent(STORED).assess(game.view(game.turn))
+    chances, value = make_agent(stored).assess(game.view(game.turn))
     assert value == pytest.approx(expected["value"], abs=1e-4)
     assert chances == pytest.approx(expected["probabilities"], abs=1e-4)
 
 
+@pytest.mark.parametrize("depth", [0, 1])
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize("preset", PRESETS)
-def test_one_network_plays_every_table_size_legally(preset, level):
-    checkpoint = untrained(Rules(preset), level).checkpoint
+def test_one_network_plays_every_table_size_legally(preset, level, depth):
+    checkpoint = untrained(Rules(preset), level, depth).checkpoint
     for players in PRESETS[preset].player_counts:
         rules = Rules(preset, players=players, target_books=3 if players == 6 else None)
         agent, batch = NetworkAgent(checkpoint, rules, 0, sample=True), BatchEnv(rules, 4, 0, observation=level)
@@ -54,10 +57,11 @@ def test_one_network_plays_every_table_size_legally(preset, level):
         assert ended
 
 
-def test_renaming_the_ranks_renames_the_policy():
+@pytest.mark.parametrize("depth", [0, 2])
+def test_renaming_the_ranks_renames_the_policy(depth):
     rules, rng = Rules("authors"), random.Random(0)
     renamed = dict(zip(rules.deck.books, rng.sample(rules.deck.books, 13), strict=True))
-    game, agent = Game(rules, seed=3), untrained(rules)
+    game, agent = Game(rules, seed=3), untrained(rules, depth=depth)
     twin = Game(rules, deck=[renamed[card[0]] + card[1] for card in game.decks[0]])
     for _ in range(25):
         move = rng.choice(game.legal_moves())
@@ -89,9 +93,10 @@ def test_a_users_own_sb3_script_saves_a_checkpoint_that_plays_alike(tmp_path):
         checkpoint.predict(seen[:, :-1], masks)
 
 
-def test_the_policys_three_paths_agree():
+@pytest.mark.parametrize("depth", [0, 1])
+def test_the_policys_three_paths_agree(depth):
     env = make_vec_env("literature", n_envs=16, seed=0)
-    policy = MaskablePPO(CardPolicy, env, policy_kwargs=policy_kwargs(env), n_steps=4, seed=0).policy
+    policy = MaskablePPO(CardPolicy, env, policy_kwargs=policy_kwargs(env, depth=depth), n_steps=4, seed=0).policy
     seen, masks = torch.from_numpy(env.reset()), env.action_masks()
     actions, values, logs = policy(seen, action_masks=masks)
     again, distribution = policy.evaluate_actions(seen, actions, masks), policy.get_distribution(seen, masks)
@@ -112,7 +117,9 @@ def test_rules_that_it_cannot_play_are_refused_with_the_difference(rules, named)
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"format": 2}, "format 2"),
+        ({"format": FORMAT + 1}, f"format {FORMAT + 1}"),
+        ({"format": 2}, "depth must be"),
+        ({"format": 2, "architecture": {"width": 64, "action_width": 32, "depth": 10**6}}, "depth must be"),
         ({"architecture": {"width": 10**9, "action_width": 32}}, "width must be"),
         ({"architecture": {"width": 63, "action_width": 32}}, "do not fit"),
         ({"rules": {"game": "authors", "players": 5}}, "layout"),

@@ -42,8 +42,7 @@ def test_teams_several_tables_and_every_kind_of_opponent_train_on_from_a_checkpo
     settings = config(
         trainer="self-play", game="literature", tables=[6, 8], opponents=["self", "past", "closer", "champion"],
         steps=1500, games=16, rollout_steps=8, start_from="champion", learning_rate=1e-5, predict_holders=1,
-        critic_sees_hands=True, average=0.5,
-        width=start.architecture.width, action_width=start.architecture.action_width,
+        critic_sees_hands=True, average=0.5, **start.architecture.sizes,
     )  # fmt: skip
     trained = load_checkpoint(train(settings, tmp_path, progress=False)).network
     assert 0 < (trained.book_in.weight - start.book_in.weight).abs().max() < 0.01

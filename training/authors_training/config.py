@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import tomli_w
 
 from authors_env.errors import AuthorsError, brief
-from authors_env.neural.checkpoint import MAX_WIDTH
+from authors_env.neural.checkpoint import MAX_DEPTH, MAX_WIDTH
 from authors_env.observation.layout import LEVELS, MAX_HISTORY_LENGTH, Encoding
 from authors_env.rules import Rules
 from authors_env.values import choice, flag, real, whole
@@ -59,6 +59,7 @@ class EnvSection:
 class NetworkSection:
     width: int = _key(64, whole, low=1, high=MAX_WIDTH)
     action_width: int = _key(32, whole, low=1, high=MAX_WIDTH)
+    depth: int = _key(0, whole, high=MAX_DEPTH)
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,7 @@ class SelfPlaySection:
     critic_sees_hands: bool = _key(False, flag)
     predict_holders: float = _key(0.0, real)
     average: float = _key(0.0, real, high=0.9999)
+    precision: str = _word("float32", "bfloat16")
 
 
 @dataclass(frozen=True)

@@ -49,16 +49,27 @@ def _stop_requests() -> Iterator[threading.Event]:
 
 
 @contextmanager
-def _threads(threads: int) -> Iterator[None]:
-    """Torch's idle threads spin, so a second thread for the games would only fight them for a core."""
-    before = torch.get_num_threads(), get_threads()
-    torch.set_num_threads(threads or before[0])
-    set_threads(1)
+def _threads(threads: int, device: torch.device) -> Iterator[None]:
+    """Torch's idle threads spin, so it and the games never both get several. Beside a GPU the games get them."""
+    before, on_cpu = (torch.get_num_threads(), get_threads()), device.type == "cpu"
+    torch.set_num_threads((threads or before[0]) if on_cpu else 1)
+    set_threads(1 if on_cpu else threads or before[1])
     try:
         yield
     finally:
         torch.set_num_threads(before[0])
         set_threads(before[1])
+
+
+@contextmanager
+def _fast_products(device: torch.device) -> Iterator[None]:
+    """TF32 on a GPU: its rounding is far below the noise of a policy gradient."""
+    before = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("high" if device.type == "cuda" else before)
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(before)
 
 
 def starting_point(name: str, rules: Rules) -> Checkpoint:
@@ -83,10 +94,9 @@ def _learner(config: Config, saved: Saved, cluster: Cluster) -> Learner:
         learner.restore(saved.tensors)
     elif config.start_from:
         start = starting_point(config.start_from, config.rules)
-        if (sizes := start.network.architecture) != learner.network.architecture:
-            raise AuthorsError(
-                f"start_from needs network.width = {sizes.width} and action_width = {sizes.action_width}"
-            )
+        if start.network.architecture != learner.network.architecture:
+            sizes = ", ".join(f"{key} = {size}" for key, size in start.network.architecture.sizes.items())
+            raise AuthorsError(f"start_from needs network.{sizes}")
         learner.network.load_state_dict(start.network.state_dict())
     return learner
 
@@ -182,7 +192,8 @@ def train(config: Config, out: PathLike, *, resume: bool = False, progress: bool
     with ExitStack() as stack:
         folder, cluster = RunFolder(out), Cluster(config.device)
         stack.callback(cluster.close)
-        stack.enter_context(_threads(config.threads))
+        stack.enter_context(_threads(config.threads, cluster.device))
+        stack.enter_context(_fast_products(cluster.device))
         saved = cluster.by_leader(lambda: folder.peek(config, resume=resume))
         learner = _learner(config, saved, cluster)
         if config.saving.check_games:

@@ -10,8 +10,7 @@ from torch import nn
 
 from authors_env.engine.records import MAX_SEATS
 from authors_env.neural.choosing import pick
-from authors_env.neural.features import TRUTH_FEATURES
-from authors_env.neural.network import Architecture, CardNetwork, Output, initialise, linear, log_probabilities, sum_by
+from authors_env.neural.network import Architecture, CardNetwork, Output, log_probabilities
 from authors_env.neural.tokens import Source, Tokens, tokenise
 from authors_env.seeds import stream_key
 from authors_env.tables.memory import refuse_unless_it_fits
@@ -20,10 +19,13 @@ from authors_training.cluster import Cluster
 from authors_training.config import PAST, Config
 from authors_training.league import LEARNER, SNAPSHOT, Room
 from authors_training.learner import Learner, Tensors, optimiser_for, prefixed, under
+from authors_training.precision import WorkingCopy, rounded
+from authors_training.truth_heads import DeepTruthHeads, TruthHeads
 
 # The latest steps wait for the next update, since their seats have not all moved again.
 HELD_BACK = 12
 _STEP_BYTES = 16_000
+_METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction", "holder_loss")
 
 
 @dataclass
@@ -39,27 +41,6 @@ class Slice:
     ended: NDArray[np.bool_]
 
 
-class TruthHeads(nn.Module):
-    """The parts that see the hidden cards. They exist only in training, and no move depends on them."""
-
-    def __init__(self, architecture: Architecture, seed: int) -> None:
-        super().__init__()
-        self.book_in, self.truth_in = linear(architecture.width, 32), linear(TRUTH_FEATURES, 32, bias=False)
-        self.value, self.hit = linear(32, 1, bias=False), linear(architecture.action_width, 1, bias=False)
-        initialise(self, torch.Generator().manual_seed(seed))
-
-    def luck(self, tokens: Tokens, output: Output) -> torch.Tensor:
-        """What the true hands add to the value."""
-        books = self.book_in(output.books).add_(self.truth_in(tokens.truths)).relu_()
-        return sum_by(tokens.book_rows, torch.mv(books, self.value.weight[0]), len(tokens.tables))
-
-    def holder_loss(self, tokens: Tokens, output: Output) -> torch.Tensor:
-        """The error in predicting, as a correction to the belief, which asks would hit."""
-        is_ask = 1 - tokens.actions[:, -3:].sum(dim=1)
-        predicted = tokens.actions[:, 1] + torch.mv(output.actions, self.hit.weight[0])
-        return (is_ask * (predicted - tokens.action_hits) ** 2).mean()
-
-
 class SelfPlayLearner(Learner):
     def __init__(self, config: Config, steps: int, cluster: Cluster) -> None:
         super().__init__(config, steps)
@@ -72,8 +53,11 @@ class SelfPlayLearner(Learner):
         ]
         architecture = Architecture.fitting(config.rules, **vars(config.network))
         self.network = CardNetwork(architecture, stream_key(config.seed, "weights")).to(self.device)
-        self.heads = TruthHeads(architecture, stream_key(config.seed, "heads")).to(self.device)
+        heads = DeepTruthHeads if architecture.deep else TruthHeads
+        self.heads: TruthHeads | DeepTruthHeads = heads(architecture, stream_key(config.seed, "heads")).to(self.device)
         self.parameters = [*self.network.parameters(), *self.heads.parameters()]
+        dtype = getattr(torch, self.options.precision)
+        self._network, self._heads = WorkingCopy(self.network, dtype), WorkingCopy(self.heads, dtype)
         kind, keywords = optimiser_for(config, self.device)
         self.optimiser = kind(self.parameters, **keywords)
         self.snapshots: list[CardNetwork] = []
@@ -86,10 +70,12 @@ class SelfPlayLearner(Learner):
         return self.averaged or self.network
 
     def _values(self, tokens: Tokens, output: Output) -> torch.Tensor:
-        return output.values + self.heads.luck(tokens, output) if self.options.critic_sees_hands else output.values
+        if not self.options.critic_sees_hands:
+            return output.values
+        return output.values + self._heads.module.luck(tokens, output)
 
     def _move(self, network: CardNetwork, sources: list[Source]) -> tuple[Tokens, Output, torch.Tensor]:
-        tokens = tokenise(sources, self.device)
+        tokens = rounded(tokenise(sources, self.device, deep=network.architecture.deep), network.gain.dtype)
         output = network(tokens)
         picks = torch.from_numpy(pick(tokens, output.logits, self._generator)).to(self.device)
         actions, start = tokens.action_numbers[picks].cpu().numpy(), 0
@@ -103,7 +89,7 @@ class SelfPlayLearner(Learner):
         with self.stopwatch("inference"):
             with_hands = self.options.critic_sees_hands or self.options.predict_holders > 0
             sources = [room.source(LEARNER, with_hands=with_hands) for room in self.rooms]
-            tokens, output, picks = self._move(self.network, sources)
+            tokens, output, picks = self._move(self._network.module, sources)
             sides = np.concatenate([room.learning_sides() for room in self.rooms])
             values = np.zeros(len(sides), np.float32)
             values[sides >= 0] = self._values(tokens, output).cpu().numpy()
@@ -136,7 +122,7 @@ class SelfPlayLearner(Learner):
             torch.from_numpy(array).to(self.device)
             for array in (weights, advantages[moved] / spread, (advantages + played.values)[moved])
         )
-        output = self.network(tokens)
+        output = self._network.module(tokens)
         logs = log_probabilities(tokens, output.logits)
         log_ratio = logs.index_select(0, played.picks) - played.log_probabilities
         ratio = log_ratio.exp()
@@ -147,33 +133,44 @@ class SelfPlayLearner(Learner):
         if self.options.critic_sees_hands:
             # The checkpoint keeps only the value that sees no hands, so that one is trained on its own too.
             loss = loss + ppo.value_weight * 0.25 * (weight @ (output.values - target) ** 2)
+        holder_loss = torch.zeros_like(loss)
         if self.options.predict_holders and len(logs):
-            loss = loss + self.options.predict_holders * self.heads.holder_loss(tokens, output)
+            holder_loss = self._heads.module.holder_loss(tokens, output)
+            loss = loss + self.options.predict_holders * holder_loss
         with torch.no_grad():
             drift = weight @ (ratio - 1 - log_ratio), weight @ ((ratio - 1).abs() > ppo.clip).float()
-            return loss, torch.stack([policy_loss, value_loss, entropy, *drift])
+            return loss, torch.stack([policy_loss, value_loss, entropy, *drift, holder_loss])
+
+    def _descend(self, loss: torch.Tensor) -> None:
+        self.optimiser.zero_grad()
+        loss.backward()
+        self._network.hand_over_gradients()
+        self._heads.hand_over_gradients()
+        self.cluster.average_gradients(self.parameters)
+        nn.utils.clip_grad_norm_(self.parameters, self.config.ppo.max_grad_norm, foreach=True)
+        self.optimiser.step()
+        self._refresh_working_copies()
+
+    def _refresh_working_copies(self) -> None:
+        self._network.refresh()
+        self._heads.refresh()
 
     def _update(self) -> dict[str, float]:
         ppo, rate = self.config.ppo, self.config.learning_rate(self.progress)
         self.optimiser.param_groups[0]["lr"] = rate
         advantages, known = self._advantages()
         spread = float(advantages[known].std()) + 1e-6 if known.sum() > 1 else 1.0
-        summed = torch.zeros(5, device=self.device)
+        summed = torch.zeros(len(_METRICS), device=self.device)
         for _ in range(ppo.epochs):
             for step in self._generator.permutation(ppo.rollout_steps):
                 loss, metrics = self._loss(self._slices[step], advantages[step], known[step], spread)
-                self.optimiser.zero_grad()
-                loss.backward()
-                self.cluster.average_gradients(self.parameters)
-                nn.utils.clip_grad_norm_(self.parameters, ppo.max_grad_norm, foreach=True)
-                self.optimiser.step()
+                self._descend(loss)
                 summed += metrics
         self.steps += self.cluster.total(int(known[: ppo.rollout_steps].sum()))
         del self._slices[: ppo.rollout_steps]
-        names = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
-        return dict(zip(names, (summed / ppo.epochs / ppo.rollout_steps).tolist(), strict=True)) | {
-            "learning_rate": rate
-        }
+        names = _METRICS if self.options.predict_holders else _METRICS[:-1]
+        means = (summed / ppo.epochs / ppo.rollout_steps).tolist()
+        return dict(zip(names, means, strict=False)) | {"learning_rate": rate}
 
     def _draw_snapshot(self) -> CardNetwork | None:
         """One past network plays all the `past` seats for a rollout, which keeps it to one more call a step."""
@@ -185,6 +182,7 @@ class SelfPlayLearner(Learner):
 
     def iterate(self) -> dict[str, float]:
         self.cluster.align(self.parameters)
+        self._refresh_working_copies()
         snapshot = self._draw_snapshot()
         while len(self._slices) < self.config.ppo.rollout_steps + HELD_BACK:
             self._slices.append(self._play_step(snapshot))

@@ -9,6 +9,8 @@ from typing import Any
 
 import torch
 
+from authors_env.jit.threads import run_sliced
+
 _MOMENTUM, _SQUARES, _COVARIANCE = 0.9, 0.99, 0.99
 _REFRESH = 20  # steps between new eigenbases
 
@@ -38,21 +40,33 @@ class Soap(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            for weights in group["params"]:
-                if weights.grad is not None:
-                    self._update(weights, weights.grad, group["lr"], group["eps"])
+            self._step_group([each for each in group["params"] if each.grad is not None], group["lr"], group["eps"])
 
-    def _update(self, weights: torch.Tensor, gradient: torch.Tensor, rate: float, eps: float) -> None:
-        state = self.state[weights]
+    def _step_group(self, parameters: list[Any], rate: float, eps: float) -> None:
+        states = [self.state[weights] for weights in parameters]
+        for weights, state in zip(parameters, states, strict=True):
+            self._observe(state, weights.grad)
+        due = [state for state in states if "rows" in state and int(state["step"]) % _REFRESH == 0]
+        # Beside a GPU, finding the eigenbases one by one would take longer than all the rest.
+        run_sliced(lambda start, stop: [self._turn(state) for state in due[start:stop]], len(due), grain=1)
+        for weights, state in zip(parameters, states, strict=True):
+            self._move(weights, weights.grad, state, rate, eps)
+
+    def _observe(self, state: dict[str, torch.Tensor], gradient: torch.Tensor) -> None:
         if not state:
             self._start(state, gradient)
-        step = int(state["step"].add_(1))
-        mean = state["mean"].lerp_(gradient, 1 - _MOMENTUM)
-        if rotated := gradient.ndim == 2:
+        state["step"].add_(1)
+        state["mean"].lerp_(gradient, 1 - _MOMENTUM)
+        if gradient.ndim == 2:
             state["rows"].addmm_(gradient, gradient.T, beta=_COVARIANCE)
             state["columns"].addmm_(gradient.T, gradient, beta=_COVARIANCE)
-            if step % _REFRESH == 0:
-                self._turn(state)
+
+    @staticmethod
+    def _move(
+        weights: torch.Tensor, gradient: torch.Tensor, state: dict[str, torch.Tensor], rate: float, eps: float
+    ) -> None:
+        step, mean = int(state["step"]), state["mean"]
+        if rotated := gradient.ndim == 2:
             gradient, mean = state["rows_basis"].T @ torch.stack([gradient, mean]) @ state["columns_basis"]
         change = mean / state["squares"].lerp_(gradient.square(), 1 - _SQUARES).sqrt().add_(eps)
         if rotated:
