@@ -21,7 +21,7 @@ def normalised(values: torch.Tensor) -> torch.Tensor:
 
 def scored(values: torch.Tensor, layer: nn.Linear) -> torch.Tensor:
     """One number a row, from a layer with one output; in float32, whatever the precision of the hidden layers."""
-    scores = torch.mv(values.float(), layer.weight[0].float())
+    scores = torch.mv(values, layer.weight[0]).float()
     return scores if layer.bias is None else scores + layer.bias
 
 
