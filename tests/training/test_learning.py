@@ -6,9 +6,14 @@ import torch
 
 from authors_env import evaluate, load_checkpoint, make_agent
 from authors_env.cli.main import main
+from authors_env.neural.tokens import tokenise
 from authors_training import train
 from authors_training.advantages import side_advantages
+from authors_training.cluster import Cluster
 from authors_training.config_file import config_from
+from authors_training.league import LEARNER
+from authors_training.precision import rounded
+from authors_training.self_play import SelfPlayLearner
 from authors_training.soap import Soap
 
 
@@ -24,6 +29,37 @@ def test_a_trainer_learns_to_beat_the_counter(tmp_path, trainer):
     untrained, trained = (evaluate(path, "counter", games=1000, seed=5).win_share for path in (before, after))
     # An untrained network is already a rough counter.
     assert trained > max(untrained + 0.08, 0.38)
+
+
+def deep_learner(precision):
+    settings = config(
+        trainer="self-play", depth=1, width=16, history_length=64, precision=precision, tables=[3, 6], games=32,
+        rollout_steps=3, opponents=["closer", "past"], critic_sees_hands=True, predict_holders=10,
+    )  # fmt: skip
+    return SelfPlayLearner(settings, 0, Cluster("cpu"))
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_every_weight_of_a_deep_network_trains_and_the_trained_one_plays(precision):
+    learner = deep_learner(precision)
+    before = [each.clone() for each in learner.parameters]
+    learner.iterate()
+    assert not any(map(torch.equal, before, learner.parameters))
+    for exact, playing in zip(learner.network.parameters(), learner._network.module.parameters(), strict=True):
+        assert exact.dtype == torch.float32
+        assert torch.equal(exact.to(getattr(torch, precision)), playing)
+
+
+def test_bfloat16_finds_the_gradient_of_float32():
+    def gradient(precision):
+        learner = deep_learner(precision)
+        tokens = tokenise([room.source(LEARNER, with_hands=True) for room in learner.rooms], deep=True)
+        tokens = rounded(tokens, getattr(torch, precision))
+        output, heads = learner._network.module(tokens), learner._heads.module
+        learner._descend(heads.holder_loss(tokens, output) + (heads.luck(tokens, output) - 1).square().mean())
+        return learner.network.book_in.weight.grad.flatten()
+
+    assert torch.cosine_similarity(gradient("float32"), gradient("bfloat16"), dim=0) > 0.99
 
 
 @pytest.mark.parametrize("trainer", ["maskable-ppo", "self-play"])
