@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from authors_training import train
 from authors_training.advantages import side_advantages
 from authors_training.cluster import Cluster
 from authors_training.config_file import config_from
+from authors_training.exploit import exploit
 from authors_training.league import LEARNER
 from authors_training.precision import rounded
 from authors_training.self_play import SelfPlayLearner
@@ -119,3 +121,12 @@ def test_an_exploiter_finds_the_counters_weakness(tmp_path, capsys):
     found = json.loads(capsys.readouterr().out)
     assert found["gain"] == pytest.approx(found["win_share"] - 0.25)
     assert found["interval"][0] > 0.05
+
+
+def test_an_exploiter_takes_its_starts_shape_and_ignores_a_file_named_like_its_config(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "exploit").write_text("not a config")
+    start = load_checkpoint(Path(__file__).parents[1] / "data" / "checkpoint-v2.safetensors")
+    found = exploit("counter", start.rules, "run", steps=1, games=4, start_from=str(start.path), progress=False)
+    trained = load_checkpoint(found.checkpoint)
+    assert (trained.network.architecture, trained.encoding) == (start.network.architecture, start.encoding)
