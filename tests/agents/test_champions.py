@@ -25,7 +25,7 @@ def test_the_champion_is_above_parity_against_closers(preset, players):
 
 
 def test_the_authors_champion_keeps_its_lead():
-    assert evaluate("champion", "closer", "authors", games=1000, seed=12).win_share > 0.37
+    assert evaluate("champion", "closer", "authors", games=1000, seed=12).win_share > 0.44
 
 
 @pytest.mark.parametrize("preset", PRESETS)
