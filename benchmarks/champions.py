@@ -16,14 +16,15 @@ def share(result: Result) -> str:
 
 
 def cost() -> None:
-    print("| preset | steps | CPU minutes | weights | size | opponents in training |\n|---|---|---|---|---|---|")
+    print("| preset | steps | minutes | CPU minutes | weights | size | opponents in training |\n" + "|---" * 7 + "|")
     for preset in PRESETS:
         checkpoint = make_agent("champion", preset).checkpoint
         training, weights = checkpoint.training, sum(each.numel() for each in checkpoint.network.parameters())
         met = ", ".join(f"`{name}`" for name in dict.fromkeys(training["config"]["env"]["opponents"]))
         print(
-            f"| `{preset}` | {checkpoint.steps / 1e6:.0f} M | {training['cpu_seconds'] / 60:.0f} | {weights:,} "
-            f"| {checkpoint.path.stat().st_size / 1e3:.0f} KB | {met} |"
+            f"| `{preset}` | {checkpoint.steps / 1e6:.0f} M | {training['seconds'] / 60:.0f} "
+            f"| {training['cpu_seconds'] / 60:.0f} | {weights:,} "
+            f"| {checkpoint.path.stat().st_size / 1e3:,.0f} KB | {met} |"
         )
 
 

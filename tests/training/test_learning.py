@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from authors_env import evaluate, load_checkpoint, make_agent
+from authors_env import AuthorsError, evaluate, load_checkpoint, make_agent
 from authors_env.cli.main import main
 from authors_env.neural.tokens import tokenise
 from authors_training import train
@@ -84,6 +84,14 @@ def test_teams_several_tables_and_every_kind_of_opponent_train_on_from_a_checkpo
     )  # fmt: skip
     trained = load_checkpoint(train(settings, tmp_path, progress=False)).network
     assert 0 < (trained.book_in.weight - start.book_in.weight).abs().max() < 0.01
+
+
+def test_a_deep_start_names_every_setting_that_it_needs(tmp_path):
+    needs = r"network\.width = 128, network\.depth = 5, env\.history_length = 160 or more$"
+    with pytest.raises(AuthorsError, match=needs):
+        train(config(trainer="self-play", start_from="champion", games=4), tmp_path)
+    with pytest.raises(AuthorsError, match=r"needs env\.history_length = 160"):
+        train(config(trainer="self-play", start_from="champion", games=4, width=128, depth=5), tmp_path)
 
 
 def test_a_side_is_credited_with_what_it_is_paid_off_turn():

@@ -78,6 +78,17 @@ def starting_point(name: str, rules: Rules) -> Checkpoint:
     return start
 
 
+def _refuse_unless_it_suits(config: Config, start: Checkpoint) -> None:
+    architecture, events = start.network.architecture, start.encoding.history_length
+    sizes = architecture.sizes.items()
+    needs = [f"network.{key} = {size}" for key, size in sizes if getattr(config.network, key) != size]
+    # With a shorter timeline a deep network would play on, and quietly play worse.
+    if architecture.deep and config.env.history_length < events:
+        needs.append(f"env.history_length = {events} or more")
+    if needs:
+        raise AuthorsError(f"start_from needs {', '.join(needs)}")
+
+
 def _learner(config: Config, saved: Saved, cluster: Cluster) -> Learner:
     learner: Learner
     if config.trainer == SELF_PLAY:
@@ -94,9 +105,7 @@ def _learner(config: Config, saved: Saved, cluster: Cluster) -> Learner:
         learner.restore(saved.tensors)
     elif config.start_from:
         start = starting_point(config.start_from, config.rules)
-        if start.network.architecture != learner.network.architecture:
-            sizes = ", ".join(f"{key} = {size}" for key, size in start.network.architecture.sizes.items())
-            raise AuthorsError(f"start_from needs network.{sizes}")
+        _refuse_unless_it_suits(config, start)
         learner.network.load_state_dict(start.network.state_dict())
     return learner
 

@@ -24,7 +24,7 @@ from authors_training.truth_heads import DeepTruthHeads, TruthHeads
 
 # The latest steps wait for the next update, since their seats have not all moved again.
 HELD_BACK = 12
-_STEP_BYTES = 16_000
+_STEP_BYTES, _DEEP_STEP_BYTES = 16_000, 28_000
 _METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction", "holder_loss")
 
 
@@ -45,7 +45,8 @@ class SelfPlayLearner(Learner):
     def __init__(self, config: Config, steps: int, cluster: Cluster) -> None:
         super().__init__(config, steps)
         self.cluster, self.device, self.options = cluster, cluster.device, config.self_play
-        refuse_unless_it_fits("env.games", config.env.games, (config.ppo.rollout_steps + HELD_BACK) * _STEP_BYTES)
+        step_bytes = _DEEP_STEP_BYTES if config.network.depth else _STEP_BYTES
+        refuse_unless_it_fits("env.games", config.env.games, (config.ppo.rollout_steps + HELD_BACK) * step_bytes)
         seed, tables = stream_key(config.seed, "self-play", cluster.rank, steps), config.table_rules
         self.rooms = [
             Room(config, rules, config.env.games * tables.count(rules) // len(tables), stream_key(seed, rules.players))
