@@ -180,3 +180,8 @@ def test_two_processes_under_torchrun_play_apart_and_learn_as_one(tmp_path):
     torch.testing.assert_close(first, second, rtol=0, atol=0)
     assert not set(first_deals.tolist()) & set(second_deals.tolist())
     assert load_checkpoint(tmp_path / "run" / "final.safetensors").training["processes"] == 2
+
+
+def test_a_device_takes_any_letter_case():
+    assert Cluster("CPU").device == torch.device("cpu")
+    assert Cluster("Auto").device == Cluster("auto").device

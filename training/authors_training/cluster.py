@@ -13,6 +13,7 @@ Result = TypeVar("Result")
 
 
 def _device(name: str) -> torch.device:
+    name = name.lower()
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     try:

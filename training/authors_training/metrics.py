@@ -17,7 +17,7 @@ from authors_env.files import read_text, write_atomically
 
 COLUMNS = (
     "steps", "seconds", "steps_per_second", "environment_share", "inference_share", "update_share",
-    "learning_rate", "policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction", "holder_loss",
+    "learning_rate", "policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction",
     "win_share", "win_share_low", "win_share_high", "books",
 )  # fmt: skip
 MAX_METRICS_BYTES = 1 << 30

@@ -25,7 +25,7 @@ from authors_training.truth_heads import DeepTruthHeads, TruthHeads
 # The latest steps wait for the next update, since their seats have not all moved again.
 HELD_BACK = 12
 _STEP_BYTES, _DEEP_STEP_BYTES = 16_000, 28_000
-_METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction", "holder_loss")
+_METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 
 
 @dataclass
@@ -134,13 +134,11 @@ class SelfPlayLearner(Learner):
         if self.options.critic_sees_hands:
             # The checkpoint keeps only the value that sees no hands, so that one is trained on its own too.
             loss = loss + ppo.value_weight * 0.25 * (weight @ (output.values - target) ** 2)
-        holder_loss = torch.zeros_like(loss)
         if self.options.predict_holders and len(logs):
-            holder_loss = self._heads.module.holder_loss(tokens, output)
-            loss = loss + self.options.predict_holders * holder_loss
+            loss = loss + self.options.predict_holders * self._heads.module.holder_loss(tokens, output)
         with torch.no_grad():
             drift = weight @ (ratio - 1 - log_ratio), weight @ ((ratio - 1).abs() > ppo.clip).float()
-            return loss, torch.stack([policy_loss, value_loss, entropy, *drift, holder_loss])
+            return loss, torch.stack([policy_loss, value_loss, entropy, *drift])
 
     def _descend(self, loss: torch.Tensor) -> None:
         self.optimiser.zero_grad()
@@ -169,9 +167,8 @@ class SelfPlayLearner(Learner):
                 summed += metrics
         self.steps += self.cluster.total(int(known[: ppo.rollout_steps].sum()))
         del self._slices[: ppo.rollout_steps]
-        names = _METRICS if self.options.predict_holders else _METRICS[:-1]
         means = (summed / ppo.epochs / ppo.rollout_steps).tolist()
-        return dict(zip(names, means, strict=False)) | {"learning_rate": rate}
+        return dict(zip(_METRICS, means, strict=True)) | {"learning_rate": rate}
 
     def _draw_snapshot(self) -> CardNetwork | None:
         """One past network plays all the `past` seats for a rollout, which keeps it to one more call a step."""
