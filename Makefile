@@ -38,8 +38,10 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 # One stamp for each extra: `make demo` does not wait for the test tools.
+# pip byte-compiles on one core, compileall on all. Like pip, we pass over files written for another Python.
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[$*]"
+	$(BIN)/python -W ignore -m compileall -qq -j 0 .venv/lib || true
 	touch $@
 
 # RLlib pins an older Gymnasium, so it gets a venv of its own.
