@@ -1,9 +1,13 @@
 """Prints the tables of docs/champions.md. Name some of `cost`, `tables` and `rivals`, or none for all three."""
 
 import sys
+from typing import Any
+
+from torch.nn import Module
 
 from authors_env import evaluate, make_agent
 from authors_env.arena.results import Result
+from authors_env.neural.checkpoint import Checkpoint
 from authors_env.rules import PRESETS
 
 SEED = 2026  # never used to train or to choose
@@ -15,17 +19,34 @@ def share(result: Result) -> str:
     return f"{result.win_share:.1%} ({100 * low:.1f}–{100 * high:.1f})"
 
 
+def stages(checkpoint: Checkpoint) -> list[tuple[str, dict[str, Any], Module]]:
+    """Each run that made a champion: the end of its config's name, its record, and what it trained."""
+    if not checkpoint.strategist:
+        return [("", checkpoint.training, checkpoint.network)]
+    return [
+        ("", checkpoint.training["network"], checkpoint.network),
+        ("-strategist", checkpoint.training, checkpoint.strategist),
+    ]
+
+
+def marked(agent: str, preset: str, opponent: str) -> str:
+    runs = stages(make_agent(agent, preset).checkpoint) if agent == "champion" else []
+    met = any(opponent in training["config"]["env"]["opponents"] for _, training, _ in runs)
+    return f"`{opponent}`" + " †" * met
+
+
 def cost() -> None:
-    print("| preset | steps | minutes | CPU minutes | weights | size | opponents in training |\n" + "|---" * 7 + "|")
+    print("| config | steps | minutes | CPU minutes | weights | file | opponents in training |\n" + "|---" * 7 + "|")
     for preset in PRESETS:
         checkpoint = make_agent("champion", preset).checkpoint
-        training, weights = checkpoint.training, sum(each.numel() for each in checkpoint.network.parameters())
-        met = ", ".join(f"`{name}`" for name in dict.fromkeys(training["config"]["env"]["opponents"]))
-        print(
-            f"| `{preset}` | {checkpoint.steps / 1e6:.0f} M | {training['seconds'] / 60:.0f} "
-            f"| {training['cpu_seconds'] / 60:.0f} | {weights:,} "
-            f"| {checkpoint.path.stat().st_size / 1e3:,.0f} KB | {met} |"
-        )
+        for ending, training, trained in stages(checkpoint):
+            met = ", ".join(f"`{name}`" for name in dict.fromkeys(training["config"]["env"]["opponents"]))
+            size = "the same" if ending else f"{checkpoint.path.stat().st_size / 1e3:,.0f} KB"
+            print(
+                f"| `champion-{preset}{ending}` | {training['steps'] / 1e6:.0f} M | {training['seconds'] / 60:.0f} "
+                f"| {training['cpu_seconds'] * training['processes'] / 60:.0f} "
+                f"| {sum(each.numel() for each in trained.parameters()):,} | {size} | {met} |"
+            )
 
 
 def tables() -> None:
@@ -49,7 +70,10 @@ def rivals() -> None:
     ):
         result = evaluate(agent, against, preset, games, SEED, partner=partner)[0]
         who = f"`{agent}`" + (f" with `{partner}` partners" if partner else "")
-        print(f"| `{preset}` | {who} | `{against}` | {result.games:,} | {share(result)} |", flush=True)
+        print(
+            f"| `{preset}` | {who} | {marked(agent, preset, against)} | {result.games:,} | {share(result)} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from authors_env.errors import AuthorsError
 from authors_env.neural.checkpoint import Checkpoint
 from authors_env.neural.choosing import pick
 from authors_env.neural.network import Output, dense_logits
+from authors_env.neural.strategist import Standing
 from authors_env.neural.tokens import Tokens, tokenise, whole_batch
 from authors_env.rules import Rules
 from authors_env.seeds import stream_key
@@ -29,13 +30,18 @@ class NetworkAgent(Agent):
         super().__init__(name, rules)
         checkpoint.refuse_unless_it_plays(rules)
         self.checkpoint, self.encoding, self.sample = checkpoint, checkpoint.encoding, bool(sample)
+        self._strategist = checkpoint.strategist_for(rules)
         self._generator = np.random.default_rng(stream_key(seed, "network"))
 
     def _run(self, observations: Any, masks: Any) -> tuple[Tokens, Output]:
         network, source = self.checkpoint.network, whole_batch(self.rules, self.encoding, observations, masks)
         tokens = tokenise([source], network.gain.device, deep=network.architecture.deep)
         with torch.inference_mode():
-            return tokens, network(tokens)
+            output = network(tokens)
+            if self._strategist:
+                logits = self._strategist(tokens, output, Standing.of(source, network.gain.device))
+                output = output._replace(logits=logits)
+        return tokens, output
 
     def predict(self, observations: Any, masks: Any) -> NDArray[np.int64]:
         """An action for each row; for a single observation and mask, a single action."""

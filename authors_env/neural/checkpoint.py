@@ -15,14 +15,24 @@ from authors_env.values import whole
 
 if TYPE_CHECKING:
     from authors_env.neural.network import CardNetwork
+    from authors_env.neural.strategist import Strategist
 
-FORMAT = 2  # format 1 had no `depth`
+FORMAT = 3  # format 2 had no strategist, and format 1 no `depth`
 MAX_WIDTH, MAX_DEPTH = 1024, 12
+_STRATEGIST = "strategist."
 
 
 def checked_sizes(width: object, action_width: object, depth: object) -> tuple[int, int, int]:
     widths = whole("width", width, 1, MAX_WIDTH), whole("action_width", action_width, 1, MAX_WIDTH)
     return *widths, whole("depth", depth, 0, MAX_DEPTH)
+
+
+def suits_a_strategist(rules: Rules) -> bool:
+    """Whether this is plain Authors, at a table small enough for a book's row to list every seat."""
+    if rules.game != "authors" or rules.players > 4:
+        return False
+    plain = Rules.preset("authors", players=rules.players, max_asks=rules.max_asks)
+    return rules.to_dict(resolved=True) == plain.to_dict(resolved=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +43,15 @@ class Checkpoint:
     training: dict[str, Any]
     path: Path | None = None
     sha256: str | None = None
+    strategist: "Strategist | None" = None
 
     @property
     def steps(self) -> int:
         return int(self.training.get("steps", 0))
+
+    def strategist_for(self, rules: Rules) -> "Strategist | None":
+        """A strategist plays only the game and table size that it learnt; elsewhere the network plays alone."""
+        return self.strategist if rules.players == self.rules.players and suits_a_strategist(rules) else None
 
     def refuse_unless_it_plays(self, rules: Rules) -> None:
         """A network plays any table size and most options, but one kind of ask and of book."""
@@ -62,7 +77,9 @@ class Checkpoint:
         return NetworkAgent(self, self.rules, 0, sample=False).predict(observations, masks)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        weights = self.network.state_dict()
+        weights = _weights(self.network, self.strategist)
+        if self.strategist:
+            weights = {name: tensor.half() for name, tensor in weights.items()}
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise AuthorsError(f"not saving {path}: the network has weights that are NaN or infinite")
         description = {
@@ -70,9 +87,14 @@ class Checkpoint:
             "encoding": asdict(self.encoding),
             "layout": _layout(self.rules, self.encoding),
             "architecture": asdict(self.network.architecture),
+            "strategist": {"blocks": len(self.strategist.blocks)} if self.strategist else None,
             "training": self.training,
         }
         write_tensor_file(path, "checkpoint", FORMAT, weights, description, overwrite=overwrite)
+
+
+def _weights(network: "CardNetwork", strategist: "Strategist | None") -> dict[str, Any]:
+    return network.state_dict() | (strategist.state_dict(prefix=_STRATEGIST) if strategist else {})
 
 
 def _layout(rules: Rules, encoding: Encoding) -> dict[str, Any]:
@@ -84,6 +106,18 @@ def _table(description: Mapping[str, Any], name: str) -> dict[str, Any]:
     if not isinstance(table := description.get(name), dict):
         raise AuthorsError(f"its description has no {name}")
     return table
+
+
+def _described_strategist(description: Mapping[str, Any], rules: Rules, network: "CardNetwork") -> "Strategist | None":
+    from authors_env.neural.strategist import Strategist
+
+    if description.get("strategist") is None:
+        return None
+    if not (network.architecture.deep and suits_a_strategist(rules)):
+        raise AuthorsError("it has a strategist without a deep network for authors with 3 or 4 players")
+    return Strategist(
+        network.architecture, whole("blocks", _table(description, "strategist").get("blocks"), 1, MAX_DEPTH)
+    )
 
 
 def _rebuilt(file: TensorFile, path: Path) -> Checkpoint:
@@ -100,14 +134,17 @@ def _rebuilt(file: TensorFile, path: Path) -> Checkpoint:
     network = CardNetwork(
         Architecture.fitting(rules, *checked_sizes(sizes.get("width"), sizes.get("action_width"), depth))
     )
-    if {name: held.shape for name, held in network.state_dict().items()} != {
+    strategist = _described_strategist(file.description, rules, network)
+    weights = _weights(network, strategist)
+    if {name: held.shape for name, held in weights.items()} != {
         name: stored.shape for name, stored in file.tensors.items()
     }:
         raise AuthorsError("its weights do not fit its architecture")
     if not all(tensor.isfinite().all() for tensor in file.tensors.values()):
         raise AuthorsError("it has weights that are NaN or infinite")
-    network.load_state_dict(file.tensors)
-    return Checkpoint(network, rules, encoding, training, path, file.sha256)
+    for name, held in weights.items():
+        held.copy_(file.tensors[name])
+    return Checkpoint(network, rules, encoding, training, path, file.sha256, strategist)
 
 
 def load_checkpoint(path: PathLike) -> Checkpoint:

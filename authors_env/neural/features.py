@@ -45,6 +45,11 @@ def book_features(book_size: int, teams: bool) -> int:
     return _SUMMARY + _CARD * book_size + HOLDING * (seat_slots(teams) - 1)
 
 
+def holds_some_columns(book_size: int) -> list[int]:
+    """Where a book's row has the chance that the observer, and each listed opponent, holds any of it."""
+    return [0, *(_SUMMARY + _CARD * book_size + HOLDING * slot + 2 for slot in range(_OPPONENTS_LISTED))]
+
+
 @inlined
 def _rank_among(keys: Array, length: int, index: int) -> int:
     """Where an entry comes when the keys are sorted downwards."""

@@ -35,7 +35,10 @@ def write_tensor_file(
     path: PathLike, kind: str, version: int, tensors: Mapping[str, "torch.Tensor"], description: Mapping[str, Any],
     *, overwrite: bool = False,
 ) -> None:  # fmt: skip
-    stored = {name: tensor.detach().float().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    """Float16 is stored as it is, and all else as float32."""
+    half = require("torch", "train", f"a {kind}").float16
+    kept = {name: tensor if tensor.dtype == half else tensor.float() for name, tensor in tensors.items()}
+    stored = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in kept.items()}
     described = json.loads(json.dumps({"kind": kind, "format": version, **description}, allow_nan=False))
     metadata = {_KEY: json.dumps({**described, "checksum": _digest(stored, described)})}
     write_atomically(
@@ -80,9 +83,8 @@ def read_tensor_file(path: PathLike, kind: str, version: int, limit: int = MAX_F
         except Exception as error:
             raise AuthorsError(f"it is damaged: {brief(str(error), 120)}") from None
         checksum = description.pop("checksum", None)
-        if any(tensor.dtype != torch.float32 for tensor in tensors.values()) or checksum != _digest(
-            tensors, description
-        ):
+        floats = all(tensor.dtype in (torch.float32, torch.float16) for tensor in tensors.values())
+        if not floats or checksum != _digest(tensors, description):
             raise AuthorsError("it is damaged: its contents do not match their checksum")
     except AuthorsError as error:
         raise type(error)(f"{user_path(path)}: cannot load this {kind}: {error}") from None

@@ -1,4 +1,5 @@
 import pytest
+from champions import stages
 
 from authors_env import Rules, evaluate, make_agent
 from authors_env.neural.checkpoint import champion_path
@@ -14,7 +15,9 @@ def test_every_shipped_checkpoint_is_small_and_comes_from_its_config():
     for preset in PRESETS:
         checkpoint = make_agent("champion", preset).checkpoint
         assert checkpoint.path.stat().st_size < 2_000_000
-        assert config_from(checkpoint.training["config"]) == load_config(f"champion-{preset}")
+        for ending, training, _ in stages(checkpoint):
+            assert config_from(training["config"]) == load_config(f"champion-{preset}{ending}")
+            assert not {"planner", "search"} & set(training["config"]["env"]["opponents"])
 
 
 @pytest.mark.parametrize(("preset", "players"), TABLES)
@@ -25,7 +28,7 @@ def test_the_champion_is_above_parity_against_closers(preset, players):
 
 
 def test_the_authors_champion_keeps_its_lead():
-    assert evaluate("champion", "closer", "authors", games=1000, seed=12).win_share > 0.44
+    assert evaluate("champion", "closer", "authors", games=1000, seed=12).win_share > 0.45
 
 
 @pytest.mark.parametrize("preset", PRESETS)

@@ -49,6 +49,11 @@ class Cluster:
         distributed.all_reduce(summed)
         return int(summed)
 
+    def summed(self, tensor: torch.Tensor) -> torch.Tensor:
+        if self.size > 1:
+            distributed.all_reduce(tensor)
+        return tensor
+
     def average_gradients(self, parameters: Sequence[torch.nn.Parameter]) -> None:
         if self.size == 1:
             return

@@ -14,8 +14,11 @@ from authors_env.rules import Rules
 from authors_env.values import choice, flag, real, whole
 
 FORMAT = 1
-MASKABLE_PPO, SELF_PLAY = "maskable-ppo", "self-play"
-UNUSED_SECTION = {MASKABLE_PPO: "self_play", SELF_PLAY: "maskable_ppo"}
+MASKABLE_PPO, SELF_PLAY, LOOKAHEAD = "maskable-ppo", "self-play", "lookahead"
+_OWN_SECTION = {MASKABLE_PPO: "maskable_ppo", SELF_PLAY: "self_play", LOOKAHEAD: "lookahead"}
+UNUSED_SECTIONS = {
+    trainer: tuple(name for name in _OWN_SECTION.values() if name != own) for trainer, own in _OWN_SECTION.items()
+}
 SELF, PAST = "self", "past"
 MAX_LIST = 64
 Value = TypeVar("Value")
@@ -94,6 +97,12 @@ class SelfPlaySection:
 
 
 @dataclass(frozen=True)
+class LookaheadSection:
+    blocks: int = _key(2, whole, low=1, high=MAX_DEPTH)
+    lessons: float = _key(0.4, real, high=1)
+
+
+@dataclass(frozen=True)
 class SavingSection:
     checkpoints: int = _key(10, whole, low=1, high=10_000)
     every_seconds: float = _key(30.0, real)
@@ -104,7 +113,7 @@ class SavingSection:
 @dataclass(frozen=True)
 class Config:
     format: int = _key(FORMAT, whole)
-    trainer: str = _word(MASKABLE_PPO, SELF_PLAY)
+    trainer: str = _word(MASKABLE_PPO, SELF_PLAY, LOOKAHEAD)
     steps: int = _key(1_000_000, whole, low=1, high=10**15)
     seed: int = _key(0, whole, high=2**63 - 1)
     device: str = _key("cpu", _text)
@@ -118,6 +127,7 @@ class Config:
     maskable_ppo: MaskablePpoSection = MaskablePpoSection()
     self_play: SelfPlaySection = SelfPlaySection()
     saving: SavingSection = SavingSection()
+    lookahead: LookaheadSection = LookaheadSection()
 
     @property
     def encoding(self) -> Encoding:
@@ -143,7 +153,7 @@ class Config:
         tree = {key: getattr(self, key) for key in keys_of(Config)}
         tree["rules"] = {key: "none" if value is None else value for key, value in self.rules.to_dict().items()}
         for name in SECTIONS:
-            if name != UNUSED_SECTION[self.trainer]:
+            if name not in UNUSED_SECTIONS[self.trainer]:
                 values = asdict(getattr(self, name)).items()
                 tree[name] = {key: list(value) if isinstance(value, tuple) else value for key, value in values}
         return tree
@@ -158,6 +168,7 @@ SECTIONS: Mapping[str, type] = {
     "ppo": PpoSection,
     "maskable_ppo": MaskablePpoSection,
     "self_play": SelfPlaySection,
+    "lookahead": LookaheadSection,
     "saving": SavingSection,
 }
 

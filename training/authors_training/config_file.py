@@ -11,16 +11,18 @@ from typing import Any
 from authors_env.agents.names import imports_code
 from authors_env.errors import AuthorsError, brief, unknown
 from authors_env.files import PathLike, read_text, user_path
+from authors_env.neural.checkpoint import suits_a_strategist
 from authors_env.rules import OPTIONS, Rules
 from authors_env.values import choice
 from authors_training.config import (
     FORMAT,
+    LOOKAHEAD,
     MASKABLE_PPO,
     PAST,
     SECTIONS,
     SELF,
     SELF_PLAY,
-    UNUSED_SECTION,
+    UNUSED_SECTIONS,
     Config,
     keys_of,
 )
@@ -115,6 +117,15 @@ def _listed(text: str) -> Any:
         return [word.strip() for word in text.strip("[]").split(",")]
 
 
+def _refuse_unless_a_strategist_fits(config: Config) -> None:
+    if not config.start_from or not config.network.depth:
+        raise AuthorsError(f"trainer = {LOOKAHEAD!r} needs start_from, with a deep network")
+    if not suits_a_strategist(config.rules) or config.env.observation != "belief":
+        raise AuthorsError(
+            f"trainer = {LOOKAHEAD!r} needs authors with 3 or 4 players and no other option, observed at 'belief'"
+        )
+
+
 def _assembled(values: Mapping[str, Any]) -> Config:
     def section(name: str) -> dict[str, Any]:
         return {key.rpartition(".")[2]: value for key, value in values.items() if key.rpartition(".")[0] == name}
@@ -126,11 +137,13 @@ def _assembled(values: Mapping[str, Any]) -> Config:
     config = Config(**section(""), rules=rules, **{name: kind(**section(name)) for name, kind in SECTIONS.items()})
     if not config.env.opponents:
         raise AuthorsError("env.opponents must name at least one agent")
-    if config.trainer == MASKABLE_PPO and {SELF, PAST} & {name.lower() for name in config.env.opponents}:
+    if config.trainer != SELF_PLAY and {SELF, PAST} & {name.lower() for name in config.env.opponents}:
         raise AuthorsError(f"env.opponents: {SELF!r} and {PAST!r} need trainer = {SELF_PLAY!r}")
-    unused = UNUSED_SECTION[config.trainer]
-    if section(unused):
-        raise AuthorsError(f"{unused}.{next(iter(section(unused)))} does not apply to trainer = {config.trainer!r}")
+    for unused in UNUSED_SECTIONS[config.trainer]:
+        if section(unused):
+            raise AuthorsError(f"{unused}.{next(iter(section(unused)))} does not apply to trainer = {config.trainer!r}")
+    if config.trainer == LOOKAHEAD:
+        _refuse_unless_a_strategist_fits(config)
     rollout = config.ppo.rollout_steps * config.env.games
     if config.trainer == MASKABLE_PPO and rollout % config.maskable_ppo.batch_size == 1:
         raise AuthorsError(f"maskable_ppo.batch_size leaves a minibatch of one in a rollout of {rollout:,} steps")
@@ -156,7 +169,8 @@ def config_from(tree: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
     except AuthorsError as error:
         raise AuthorsError(f"--set: {error}") from None
     if "trainer" in changes:
-        values = {key: value for key, value in values.items() if not key.startswith(UNUSED_SECTION[changes["trainer"]])}
+        unused = UNUSED_SECTIONS[changes["trainer"]]
+        values = {key: value for key, value in values.items() if not key.startswith(unused)}
     values |= changes | {"format": FORMAT}
     try:
         return _assembled(values)

@@ -1,4 +1,4 @@
-"""What the two trainers have in common."""
+"""What the trainers have in common."""
 
 import time
 from abc import ABC, abstractmethod
@@ -11,6 +11,7 @@ import torch
 
 from authors_env.errors import AuthorsError
 from authors_env.neural.network import CardNetwork
+from authors_env.neural.strategist import Strategist
 from authors_training.config import Config
 from authors_training.soap import Soap
 
@@ -52,10 +53,11 @@ def optimiser_for(config: Config, device: torch.device) -> tuple[Any, dict[str, 
 
 
 class Learner(ABC):
-    """One PPO algorithm. Its games are seeded by `steps` too, so a resumed run does not meet the same deals again."""
+    """One algorithm. Its games are seeded by `steps` too, so a resumed run does not meet the same deals again."""
 
     network: CardNetwork
     optimiser: torch.optim.Optimizer
+    strategist: Strategist | None = None
 
     def __init__(self, config: Config, steps: int) -> None:
         self.config, self.steps, self.stopwatch = config, steps, Stopwatch()
@@ -68,6 +70,9 @@ class Learner(ABC):
     def player(self) -> CardNetwork:
         """The network that checkpoints hold."""
         return self.network
+
+    def start_from(self, network: CardNetwork) -> None:
+        self.network.load_state_dict(network.state_dict())
 
     @abstractmethod
     def iterate(self) -> dict[str, float]:

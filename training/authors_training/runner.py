@@ -1,4 +1,4 @@
-"""The loop that both trainers run in: learning, logging, checking, saving and stopping."""
+"""The loop that every trainer runs in: learning, logging, checking, saving and stopping."""
 
 import math
 import signal
@@ -23,7 +23,7 @@ from authors_env.neural.checkpoint import Checkpoint, champion_path, load_checkp
 from authors_env.rules import Rules
 from authors_env.seeds import stream_key
 from authors_training.cluster import Cluster
-from authors_training.config import SELF_PLAY, Config
+from authors_training.config import LOOKAHEAD, SELF_PLAY, Config
 from authors_training.learner import PHASES, Diverged, Learner
 from authors_training.metrics import Metrics, Row
 from authors_training.run_folder import RunFolder, Saved, versions
@@ -95,8 +95,12 @@ def _learner(config: Config, saved: Saved, cluster: Cluster) -> Learner:
         from authors_training.self_play import SelfPlayLearner
 
         learner = SelfPlayLearner(config, saved.steps, cluster)
+    elif config.trainer == LOOKAHEAD:
+        from authors_training.lookahead import LookaheadLearner
+
+        learner = LookaheadLearner(config, saved.steps, cluster)
     elif cluster.size > 1:
-        raise AuthorsError(f"only trainer = {SELF_PLAY!r} runs under torchrun")
+        raise AuthorsError(f"only trainer = {SELF_PLAY!r} and {LOOKAHEAD!r} run under torchrun")
     else:
         from authors_training.maskable_ppo import MaskablePpoLearner
 
@@ -106,7 +110,7 @@ def _learner(config: Config, saved: Saved, cluster: Cluster) -> Learner:
     elif config.start_from:
         start = starting_point(config.start_from, config.rules)
         _refuse_unless_it_suits(config, start)
-        learner.network.load_state_dict(start.network.state_dict())
+        learner.start_from(start.network)
     return learner
 
 
@@ -134,7 +138,9 @@ class _Recorder:
         training = {"trainer": config.trainer, "steps": self.learner.steps, "seed": config.seed, "seconds": seconds}
         training |= {"cpu_seconds": cpu_seconds, "processes": self.processes}
         training |= {"config": config.to_dict(), "versions": versions()}
-        return Checkpoint(self.learner.player, config.rules, config.encoding, training)
+        return Checkpoint(
+            self.learner.player, config.rules, config.encoding, training, strategist=self.learner.strategist
+        )
 
     def _check(self, checkpoint: Checkpoint) -> Row:
         config, saving = self.config, self.config.saving
@@ -178,9 +184,8 @@ class _Recorder:
 def _iterate(learner: Learner, cluster: Cluster) -> Row:
     learner.stopwatch.seconds.clear()
     row = learner.iterate()
-    sound = all(map(math.isfinite, row.values())) and all(
-        each.isfinite().all() for each in learner.network.parameters()
-    )
+    trained = (learner.strategist or learner.network).state_dict().values()
+    sound = all(map(math.isfinite, row.values())) and all(each.isfinite().all() for each in trained)
     if cluster.total(not sound):
         raise Diverged(
             f"training stopped at step {learner.steps:,}: a loss or a weight is NaN or infinite. "

@@ -1,0 +1,196 @@
+import itertools
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from authors_env import AuthorsError, BatchEnv, Game, Rules, load_checkpoint
+from authors_env.agents.network import NetworkAgent
+from authors_env.neural.checkpoint import FORMAT, Checkpoint
+from authors_env.neural.shortlist import shortlist
+from authors_env.neural.stakes import weigh_stakes
+from authors_env.neural.strategist import Standing
+from authors_env.neural.tensor_file import read_tensor_file, write_tensor_file
+from authors_env.neural.tokens import tokenise, whole_batch
+from authors_training import train
+from authors_training.afterstates import IN_PLAY, Games
+from authors_training.cluster import Cluster
+from authors_training.config_file import config_from
+from authors_training.lookahead import LookaheadLearner
+
+DATA = Path(__file__).parents[1] / "data"
+DEEP, STORED = (load_checkpoint(DATA / f"checkpoint-v{version}.safetensors") for version in (2, 3))
+
+
+def config(**overrides):
+    settings = {"trainer": "lookahead", "start_from": str(DEEP.path), "threads": 1, "check_games": 0, "checkpoints": 1}
+    settings |= {"games": 64, "rollout_steps": 8, "history_length": DEEP.encoding.history_length, "blocks": 1}
+    return config_from({}, settings | DEEP.network.architecture.sizes | overrides)
+
+
+def midgame(rules, games=64, steps=30):
+    batch = BatchEnv(rules, games, 0, **vars(STORED.encoding))
+    step, agent = batch.reset(), NetworkAgent(DEEP, rules, 0, sample=True)
+    for _ in range(steps):
+        step = batch.step(agent.predict(step.observation, step.action_mask))
+    return whole_batch(rules, STORED.encoding, step.observation, step.action_mask)
+
+
+def enumerated_share(scores, winners):
+    share = 0.0
+    for seats in itertools.product(range(4), repeat=len(winners)):
+        totals = scores + np.bincount(np.array(seats, int), minlength=4)
+        chance = math.prod(book[seat] for book, seat in zip(winners, seats, strict=True))
+        share += chance * (totals[0] == totals.max()) / (totals == totals.max()).sum()
+    return share
+
+
+def test_stakes_are_those_of_enumerating_every_outcome():
+    rng, books = np.random.default_rng(0), [3, 0, 1, 5, 2, 0, 4]
+    scores, rows = rng.integers(0, 3, (len(books), 4)).astype(np.float32), np.repeat(np.arange(len(books)), books)
+    winners = rng.dirichlet([0.5] * 4, len(rows)).astype(np.float32)
+    shares, stakes = weigh_stakes(scores, rows, winners)
+    assert shares == pytest.approx([enumerated_share(scores[row], winners[rows == row]) for row in range(7)], abs=1e-5)
+    for book, row in enumerate(rows):
+        others = winners[(rows == row) & (np.arange(len(rows)) != book)]
+        assert stakes[book] == pytest.approx(
+            [enumerated_share(scores[row] + won, others) for won in np.eye(4)], abs=1e-5
+        )
+
+
+def test_a_whole_deck_of_even_books_gives_parity():
+    shares, _ = weigh_stakes(np.zeros((1, 4), np.float32), np.zeros(13, np.int64), np.full((13, 4), 0.25, np.float32))
+    assert shares == pytest.approx([0.25], abs=1e-5)
+
+
+@pytest.mark.parametrize("players", [3, 4])
+def test_a_supposed_answer_looks_like_the_real_one_wherever_the_cards_lie(players):
+    games, twins = Games(config(players=players), 0), Games(config(players=players), 0)
+    rng, compared = np.random.default_rng(0), np.zeros(2, int)
+    for _ in range(8):
+        masks, actions = games.source().masks, games.tables.waiting()
+        rows = np.flatnonzero(masks.any(1) & ((games.tables.games["public"]["sizes"] > 0).sum(1) == players))
+        actions[masks.any(1)] = (masks * rng.random(masks.shape)).argmax(1)[masks.any(1)]
+        hands = games.tables.games["secret"]["hands"]
+        targets = (games.seats[rows] + 1 + actions[rows] // 52) % players
+        hits = hands[rows, targets] >> actions[rows] % 52 & 1 > 0
+        # In the twins the card lies so that the true answer is the other one.
+        twins.tables.games[:] = games.tables.games
+        for row, target in zip(rows, targets, strict=True):
+            card, seats = 1 << actions[row] % 52, [seat for seat in range(players) if seat != games.seats[row]]
+            holder = next(seat for seat in seats if hands[row, seat] & card)
+            taker = target if holder != target else next(seat for seat in seats if seat != target)
+            exchanged = card | 1 << int(hands[row, taker]).bit_length() - 1
+            twins.tables.games["secret"]["hands"][row, [holder, taker]] ^= exchanged
+        supposed = [each.after(rows, actions[rows], hits).observations for each in (games, twins)] if len(rows) else []
+        games.step(actions)
+        assert all(np.array_equal(each, games.source().observations[rows]) for each in supposed)
+        compared += np.bincount(hits, minlength=2)
+    assert compared.min() > 50
+
+
+def test_the_owners_of_books_add_up_to_the_scores():
+    games = Games(config(), 0)
+    while not games.tables.over.all():
+        actions, rows = games.tables.waiting(), np.flatnonzero((games.tables.turn == games.seats) & ~games.tables.over)
+        actions[rows] = games.tables.baseline_actions(rows, np.full(len(rows), 5), 0)
+        games.step(actions)
+        standing = Standing.of(games.source(), torch.device("cpu"))
+        assert np.array_equal((games.owners[..., None] == np.arange(4)).sum(1), standing.scores)
+    assert (games.owners != IN_PLAY).all()
+
+
+def test_a_shortlist_starts_with_the_networks_choice_and_repeats_no_kind_of_ask():
+    tokens = tokenise([midgame(Rules())], deep=True)
+    with torch.no_grad():
+        logits = DEEP.network(tokens).logits
+    lists = shortlist(tokens, logits)
+    assert len(lists) > 20
+    for asks in (row[row >= 0] for row in lists):
+        (row,) = tokens.action_rows[asks].unique()
+        assert logits[asks].tolist() == sorted(logits[asks].tolist(), reverse=True)
+        assert logits[asks[0]] == logits[tokens.action_rows == row].max()
+        described = torch.cat([tokens.action_books[asks, None], tokens.actions[asks]], dim=1)
+        assert len(described.unique(dim=0)) == len(asks)
+
+
+@pytest.mark.parametrize(
+    ("options", "advised"),
+    [
+        ({}, True),
+        ({"max_asks": 300}, True),
+        ({"players": 3}, False),
+        ({"target_books": 9}, False),
+        ({"hand_size": 9}, False),
+    ],
+)
+def test_a_strategist_plays_its_own_game_and_leaves_others_to_the_network(options, advised):
+    source, alone = midgame(Rules(**options)), Checkpoint(STORED.network, STORED.rules, STORED.encoding, {})
+    moves = [NetworkAgent(each, source.rules, 0).predict(source.observations, source.masks) for each in (STORED, alone)]
+    assert source.masks[source.rows, moves[0]].all()
+    assert np.array_equal(*moves) != advised
+
+
+def test_a_strategist_assesses_every_seat_to_the_end_of_a_game():
+    game, agent = Game("authors", seed=1), NetworkAgent(STORED, Rules(), 0, sample=True)
+    while not game.over:
+        assert not agent.assess(game.view((game.turn + 1) % 4))[0].any()
+        assert agent.assess(game.view(game.turn))[0].sum() == pytest.approx(1)
+        game.play_action(agent.action(game.view(game.turn)))
+    assert not agent.assess(game.view(0))[0].any()
+
+
+@pytest.mark.parametrize("players", [3, 4])
+def test_training_sharpens_the_forecast_and_the_ratings_and_leaves_the_network_alone(players):
+    learner = LookaheadLearner(config(players=players, steps=10**4, lessons=1, learning_rate=0.01), 0, Cluster("cpu"))
+    learner.start_from(DEEP.network)
+    before = {name: each.clone() for name, each in learner.strategist.state_dict().items()}
+    rows = [learner.iterate() for _ in range(14)]
+    assert np.mean([row["policy_loss"] for row in rows[-4:]]) < 0.6
+    assert not any(torch.equal(each, before[name]) for name, each in learner.strategist.state_dict().items())
+    rounded = {name: each.half().float() for name, each in DEEP.network.state_dict().items()}
+    torch.testing.assert_close(learner.network.state_dict(), rounded, rtol=0, atol=0)
+
+
+def test_the_same_seed_gives_the_same_strategist_and_a_run_resumes(tmp_path):
+    def weights(name, resume=False, **changes):
+        path = train(config(**{"steps": 500} | changes), tmp_path / name, resume=resume, progress=False)
+        return torch.cat([each.flatten() for each in load_checkpoint(path).strategist.state_dict().values()])
+
+    first = weights("first")
+    assert torch.equal(first, weights("again"))
+    assert not torch.equal(first, weights("other", seed=1))
+    assert 0 < (first - weights("first", resume=True, steps=1000, learning_rate=1e-4))[3:].abs().max() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("changes", "named"),
+    [
+        ({"start_from": ""}, "needs start_from"),
+        ({"depth": 0}, "deep network"),
+        ({"players": 5}, "3 or 4 players"),
+        ({"game": "go-fish"}, "needs authors"),
+        ({"tiebreak": True}, "no other option"),
+        ({"observation": "history"}, "belief"),
+        ({"opponents": ["self"]}, "self-play"),
+        ({"opponents": ["search"]}, "baselines only"),
+        ({"snapshots": 3}, "does not apply"),
+    ],
+)
+def test_what_the_trainer_cannot_do_is_refused_and_leaves_no_folder(tmp_path, changes, named):
+    with pytest.raises(AuthorsError, match=named):
+        train(config(**changes), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("strategist", "named"),
+    [({"blocks": 10**6}, "blocks must be"), ({"blocks": 3}, "do not fit"), (None, "do not fit"), (1, "no strategist")],
+)
+def test_a_wrongly_described_strategist_is_refused(tmp_path, strategist, named):
+    file, path = read_tensor_file(STORED.path, "checkpoint", FORMAT), tmp_path / "wrong.safetensors"
+    write_tensor_file(path, "checkpoint", FORMAT, file.tensors, file.description | {"strategist": strategist})
+    with pytest.raises(AuthorsError, match=named):
+        load_checkpoint(path)
