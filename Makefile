@@ -5,7 +5,7 @@ INTEGRATIONS ?= .venv-integrations
 LOWEST ?= .venv-lowest
 BASELINES := random greedy forgetful counter closer
 
-.PHONY: leaderboard demo test test-slow test-integrations test-lowest lint install
+.PHONY: leaderboard demo test quick-tests test-slow test-integrations test-lowest lint install
 
 demo: .venv/.train
 	$(BIN)/authors train configs/quick.toml --out $(RUN)
@@ -14,7 +14,11 @@ demo: .venv/.train
 leaderboard: .venv/.train
 	$(BIN)/python -m authors_env.arena.leaderboard docs/leaderboard.md
 
-test: lint
+# mypy uses one core, so the tests start beside it.
+test: install
+	$(MAKE) --no-print-directory -j 2 lint quick-tests
+
+quick-tests: install
 	$(BIN)/pytest -n 2
 
 test-slow: install
@@ -41,7 +45,7 @@ $(BIN)/python:
 # pip byte-compiles on one core, compileall on all. Like pip, we pass over files written for another Python.
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[$*]"
-	$(BIN)/python -W ignore -m compileall -qq -j 0 .venv/lib || true
+	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib || true
 	touch $@
 
 # RLlib pins an older Gymnasium, so it gets a venv of its own.

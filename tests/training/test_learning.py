@@ -12,7 +12,6 @@ from authors_training import train
 from authors_training.advantages import side_advantages
 from authors_training.cluster import Cluster
 from authors_training.config_file import config_from
-from authors_training.exploit import exploit
 from authors_training.league import LEARNER
 from authors_training.precision import rounded
 from authors_training.self_play import SelfPlayLearner
@@ -123,6 +122,7 @@ def test_soap_fits_correlated_inputs_better_than_adam():
     assert final_loss(Soap) < final_loss(torch.optim.Adam) / 5
 
 
+@pytest.mark.slow
 def test_an_exploiter_finds_the_counters_weakness(tmp_path, capsys):
     words = ["exploit", "counter", "--steps", "2e5", "--games", "1000", "--json", "--quiet", "--out", str(tmp_path)]
     assert main(words) == 0
@@ -131,10 +131,11 @@ def test_an_exploiter_finds_the_counters_weakness(tmp_path, capsys):
     assert found["interval"][0] > 0.05
 
 
-def test_an_exploiter_takes_its_starts_shape_and_ignores_a_file_named_like_its_config(tmp_path, monkeypatch):
+def test_an_exploiter_takes_its_starts_shape_and_ignores_a_file_named_like_its_config(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "exploit").write_text("not a config")
     start = load_checkpoint(Path(__file__).parents[1] / "data" / "checkpoint-v2.safetensors")
-    found = exploit("counter", start.rules, "run", steps=1, games=4, start_from=str(start.path), progress=False)
-    trained = load_checkpoint(found.checkpoint)
+    words = ["exploit", "counter", "--steps", "1", "--games", "4", "--start-from", str(start.path), "--out", "run"]
+    assert main([*words, "--json", "--quiet"]) == 0
+    trained = load_checkpoint(json.loads(capsys.readouterr().out)["exploiter"])
     assert (trained.network.architecture, trained.encoding) == (start.network.architecture, start.encoding)

@@ -142,8 +142,8 @@ def test_a_strategist_assesses_every_seat_to_the_end_of_a_game():
     assert not agent.assess(game.view(0))[0].any()
 
 
-@pytest.mark.parametrize("players", [3, 4])
-def test_training_sharpens_the_forecast_and_the_ratings_and_leaves_the_network_alone(players):
+@pytest.mark.parametrize("players", [pytest.param(3, marks=pytest.mark.slow), 4])
+def test_training_fits_the_ratings_and_leaves_the_network_alone(players):
     learner = LookaheadLearner(config(players=players, steps=10**4, lessons=1, learning_rate=0.01), 0, Cluster("cpu"))
     learner.start_from(DEEP.network)
     before = {name: each.clone() for name, each in learner.strategist.state_dict().items()}
