@@ -18,7 +18,7 @@ from authors_env.neural.network import CELL_WIDTH, Architecture, Output
 from authors_env.neural.shortlist import shortlist
 from authors_env.neural.stakes import SEATS, weigh_stakes
 from authors_env.neural.tokens import Source, Tokens, book_inputs
-from authors_env.observation.layout import observation_layout
+from authors_env.observation.layout import compiled_layout
 
 _SIZE = 4  # cards in a book
 _CHANCES = slice(book_features(_SIZE, False), book_features(_SIZE, False) + SEATS * _SIZE)
@@ -36,10 +36,10 @@ class Standing(NamedTuple):
 
     @classmethod
     def of(cls, source: Source, device: torch.device) -> "Standing":
-        parts, players = observation_layout(source.rules, **vars(source.encoding)), source.rules.players
+        starts, players = compiled_layout(source.rules, source.encoding)[0][0], source.rules.players
         scores = np.zeros((len(source.rows), SEATS), np.float32)
-        scores[:, :players] = source.observations[source.rows, parts["books"].slice]
-        waiting = (source.observations[source.rows, parts["turn"].slice.start] == 0).astype(np.int64)
+        scores[:, :players] = source.observations[source.rows, starts["books"] : starts["books"] + players]
+        waiting = (source.observations[source.rows, starts["turn"]] == 0).astype(np.int64)
         return cls(torch.from_numpy(scores).to(device), torch.from_numpy(waiting).to(device))
 
 

@@ -16,6 +16,7 @@ from authors_env.seeds import stream_key
 from authors_env.state import play
 from authors_env.tables.tables import Rows, Tables
 from authors_training.config import Config
+from authors_training.league import true_hands
 
 IN_PLAY = -1
 
@@ -88,10 +89,8 @@ class Games:
         return np.where(self._layers == IN_PLAY, IN_PLAY, (self._layers - self.seats[:, None]) % self.rules.players)
 
     def source(self) -> Source:
-        rows, players = self.tables.all_rows, self.rules.players
-        hands = self.tables.games["secret"]["hands"][
-            rows[:, None], (self.seats[:, None] + np.arange(players)) % players
-        ]
+        rows = self.tables.all_rows
+        hands = true_hands(self.tables, rows, self.seats)
         return Source(self.rules, self.encoding, *self.tables.observe(self.encoding, rows, self.seats), rows, hands)
 
     def after(self, rows: Rows, asks: Rows, hits: NDArray[np.bool_]) -> Source:

@@ -43,11 +43,7 @@ class Cluster:
             distributed.destroy_process_group()
 
     def total(self, number: int) -> int:
-        if self.size == 1:
-            return number
-        summed = torch.tensor(number)
-        distributed.all_reduce(summed)
-        return int(summed)
+        return number if self.size == 1 else int(self.summed(torch.tensor(number)))
 
     def summed(self, tensor: torch.Tensor) -> torch.Tensor:
         if self.size > 1:

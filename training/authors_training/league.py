@@ -9,11 +9,17 @@ from authors_env.envs.batch import BatchEnv
 from authors_env.neural.tokens import Source
 from authors_env.rules import Rules
 from authors_env.seeds import stream_key
-from authors_env.tables.tables import Rows
+from authors_env.tables.tables import Rows, Tables
 from authors_training.config import PAST, SELF, Config
 
 # A seat's owner: one of these, or 2 and up for the named agents.
 LEARNER, SNAPSHOT = 0, 1
+
+
+def true_hands(tables: Tables, rows: Rows, observers: Rows) -> Rows:
+    """[row, seat from the observer], for the losses that may see the truth."""
+    seats = (observers[:, None] + np.arange(tables.rules.players)) % tables.rules.players
+    return np.asarray(tables.games["secret"]["hands"][rows[:, None], seats])
 
 
 class Room:
@@ -49,10 +55,8 @@ class Room:
 
     def source(self, owner: int, *, with_hands: bool = False) -> Source:
         """The games in which this owner is on turn."""
-        rows, hands = np.flatnonzero(self._movers == owner), None
-        if with_hands:
-            seats = (self.step.seat[rows, None] + np.arange(self.rules.players)) % self.rules.players
-            hands = self.env.tables.games["secret"]["hands"][rows[:, None], seats]
+        rows = np.flatnonzero(self._movers == owner)
+        hands = true_hands(self.env.tables, rows, self.step.seat[rows]) if with_hands else None
         return Source(self.rules, self.encoding, self.step.observation, self.step.action_mask, rows, hands)
 
     def learning_sides(self) -> Rows:
