@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from authors_env.neural.network import CardNetwork
     from authors_env.neural.strategist import Strategist
 
-FORMAT = 3  # format 2 had no strategist, and format 1 no `depth`
-MAX_WIDTH, MAX_DEPTH = 1024, 12
+FORMAT = 4  # format 3 had no `revision`, format 2 no strategist, and format 1 no `depth`
+MAX_WIDTH, MAX_DEPTH, MAX_REVISION = 1024, 12, 2
 _STRATEGIST = "strategist."
 
 
@@ -87,7 +87,7 @@ class Checkpoint:
             "encoding": asdict(self.encoding),
             "layout": _layout(self.rules, self.encoding),
             "architecture": asdict(self.network.architecture),
-            "strategist": {"blocks": len(self.strategist.blocks)} if self.strategist else None,
+            "strategist": self.strategist.design if self.strategist else None,
             "training": self.training,
         }
         write_tensor_file(path, "checkpoint", FORMAT, weights, description, overwrite=overwrite)
@@ -115,9 +115,9 @@ def _described_strategist(description: Mapping[str, Any], rules: Rules, network:
         return None
     if not (network.architecture.deep and suits_a_strategist(rules)):
         raise AuthorsError("it has a strategist without a deep network for authors with 3 or 4 players")
-    return Strategist(
-        network.architecture, whole("blocks", _table(description, "strategist").get("blocks"), 1, MAX_DEPTH)
-    )
+    described = _table(description, "strategist")
+    blocks = whole("blocks", described.get("blocks"), 1, MAX_DEPTH)
+    return Strategist(network.architecture, blocks, 0, whole("revision", described.get("revision", 1), 1, MAX_REVISION))
 
 
 def _rebuilt(file: TensorFile, path: Path) -> Checkpoint:

@@ -8,20 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
 
 from authors_env.engine.records import MAX_SEATS
 from authors_env.neural.action_features import ACTION_FEATURES
-from authors_env.neural.features import book_features, holds_some_columns
+from authors_env.neural.correlation import Correlation
+from authors_env.neural.features import holds_some_columns
 from authors_env.neural.layers import Block, initialise, linear, normalised, sum_by
 from authors_env.neural.network import CELL_WIDTH, Architecture, Output
-from authors_env.neural.shortlist import shortlist
+from authors_env.neural.shortlist import NARROW, WIDE, shortlist
 from authors_env.neural.stakes import SEATS, weigh_stakes
-from authors_env.neural.tokens import Source, Tokens, book_inputs
+from authors_env.neural.tokens import Source, Tokens, book_inputs, chance_columns
 from authors_env.observation.layout import compiled_layout
 
 _SIZE = 4  # cards in a book
-_CHANCES = slice(book_features(_SIZE, False), book_features(_SIZE, False) + SEATS * _SIZE)
+CELLS, _CHANCES = SEATS * _SIZE, chance_columns(_SIZE, False)
 _LEAST_WORTH = 0.03  # of a book, so that a game that is decided is still played for books
 _SEAT_WIDTH, _CONTEXT = 16, 5 * SEATS + 7
 _PASSED_OVER = 20.0  # how far the logits of unlisted asks are lowered
@@ -54,6 +56,11 @@ class Forecast(NamedTuple):
     shares: torch.Tensor  # the observer's expected win share
     stakes: torch.Tensor  # [book, seat slot]: what that would gain if the seat got the book
     worth: torch.Tensor  # what a book adds to it, on average
+    corrections: torch.Tensor  # the part of `shares` that comes from books going together; it alone has a gradient
+
+    def hit_chances(self, tokens: Tokens, asks: torch.Tensor) -> torch.Tensor:
+        believed = tokens.actions[asks, 1]
+        return torch.where((believed > 0) & (believed < 1), self.holders[tokens.action_cells[asks]].exp(), believed)
 
 
 class Ratings(NamedTuple):
@@ -69,26 +76,33 @@ class Ratings(NamedTuple):
 
 
 class Strategist(nn.Module):
+    """From revision 2 on it lists more asks, and allows for books that go together."""
+
     blend: torch.Tensor
 
-    def __init__(self, architecture: Architecture, blocks: int, seed: int = 0) -> None:
+    def __init__(self, architecture: Architecture, blocks: int, seed: int = 0, revision: int = 1) -> None:
         super().__init__()
-        width = architecture.width
+        width, self.revision = architecture.width, revision
         self.book_in, self.table_in = linear(width, width), linear(width, width)
         self.features_in = linear(book_inputs(_SIZE, False, True), width, bias=False)
         self.standing_in, self.waiting_in = linear(SEATS + 1, width, bias=False), linear(1, width, bias=False)
         self.blocks = nn.ModuleList(Block(width, SEATS) for _ in range(blocks))
-        self.winners, self.holders = linear(width, SEATS), linear(width, SEATS * _SIZE)
+        self.winners, self.holders = linear(width, SEATS), linear(width, CELLS)
         self.cell_holder = linear(CELL_WIDTH, 1, bias=False)
         self.book_to_seats = linear(width, SEATS * _SEAT_WIDTH)
         self.book_to_ask, self.table_to_ask = linear(width, width), linear(width, width, bias=False)
         self.ask_in = linear(architecture.action_width + ACTION_FEATURES + _SEAT_WIDTH + _CONTEXT, width, bias=False)
         self.ask_mix, self.ask_out = linear(width, width), linear(width, SEATS + 2)
+        self.correlation = Correlation(width) if revision > 1 else None
         initialise(self, torch.Generator().manual_seed(seed))
         for layer in (self.winners, self.holders, self.ask_out):
             layer.weight.data *= 0.05
         # How far each opinion is trusted. It is fitted to how games turn out, not by gradients.
         self.register_buffer("blend", torch.tensor([0.5, 0.0, 0.0]))
+
+    @property
+    def design(self) -> dict[str, int]:
+        return {"blocks": len(self.blocks), "revision": self.revision}
 
     def forecast(self, tokens: Tokens, output: Output, standing: Standing) -> Forecast:
         rows, count = tokens.book_rows, len(tokens.tables)
@@ -101,7 +115,7 @@ class Strategist(nn.Module):
         books = normalised(books)
         # Only a seat that holds some of a book can ever get it.
         winners = (self.winners(books) + (tokens.books[:, holds_some_columns(_SIZE)] + 1e-6).log()).log_softmax(1)
-        holders = self.holders(books) + self.cell_holder(output.cells).view(-1, SEATS * _SIZE)
+        holders = self.holders(books) + self.cell_holder(output.cells).view(-1, CELLS)
         holders = (holders + (tokens.books[:, _CHANCES] + 1e-12).log()).view(-1, SEATS, _SIZE).log_softmax(1)
         by_seat = torch.zeros_like(winners).scatter_add_(1, seats, winners.detach().exp())
         weighed = weigh_stakes(*(each.cpu().numpy() for each in (standing.scores, rows, by_seat)))
@@ -109,7 +123,14 @@ class Strategist(nn.Module):
         gains = sum_by(rows, stakes[:, 0] - stakes[:, 1:].mean(1), count)
         worth = gains / torch.bincount(rows, minlength=count).clamp(min=1) + _LEAST_WORTH
         totals, stakes = standing.scores + sum_by(rows, by_seat, count), stakes.gather(1, seats) - shares[rows, None]
-        return Forecast(books, table, seats, winners, holders.flatten(), by_seat, totals, shares, stakes, worth)
+        corrections = torch.zeros_like(shares)
+        if self.correlation:
+            corrections = self.correlation(rows, books, table, seats, winners.detach().exp(), stakes, totals, shares)
+        shares, holders = shares + corrections.detach(), holders.flatten()
+        return Forecast(books, table, seats, winners, holders, by_seat, totals, shares, stakes, worth, corrections)
+
+    def shortlist(self, tokens: Tokens, output: Output) -> NDArray[np.int64]:
+        return shortlist(tokens, output.logits, WIDE if self.revision > 1 else NARROW)
 
     def rate(self, tokens: Tokens, output: Output, forecast: Forecast, lists: torch.Tensor) -> Ratings:
         listed = lists >= 0
@@ -148,5 +169,5 @@ class Strategist(nn.Module):
         return logits
 
     def forward(self, tokens: Tokens, output: Output, standing: Standing) -> torch.Tensor:
-        lists = torch.from_numpy(shortlist(tokens, output.logits)).to(output.logits.device)
+        lists = torch.from_numpy(self.shortlist(tokens, output)).to(output.logits.device)
         return self.logits(tokens, output, self.rate(tokens, output, self.forecast(tokens, output, standing), lists))

@@ -65,6 +65,12 @@ def book_inputs(book_size: int, teams: bool, deep: bool) -> int:
     return book_features(book_size, teams) + (timeline_features(book_size, teams) if deep else 0)
 
 
+def chance_columns(book_size: int, teams: bool) -> slice:
+    """Where a deep network's book row has the belief, as a grid of [seat slot, card slot]."""
+    start = book_features(book_size, teams)
+    return slice(start, start + seat_slots(teams) * book_size)
+
+
 def truth_inputs(book_size: int, teams: bool, deep: bool) -> int:
     return TRUTH_FEATURES + (seat_slots(teams) * book_size if deep else 0)
 

@@ -32,6 +32,10 @@ def tiny(trainer, **overrides):
     settings |= {"checkpoints": 2, "check_games": 8, "every_seconds": 0}
     if trainer == "self-play":
         settings |= {"opponents": ["self", "past", "closer"], "snapshots": 4, "average": 0.5}
+    if trainer == "lookahead":
+        start = load_checkpoint(Path(__file__).parents[1] / "data" / "checkpoint-v2.safetensors")
+        settings |= {"start_from": str(start.path), "history_length": start.encoding.history_length}
+        settings |= start.network.architecture.sizes | {"revision": 2, "branches": 0.5, "remove_luck": True}
     return config_from({}, settings | overrides)
 
 
@@ -159,8 +163,9 @@ from authors_training import load_config, runner
 real = runner._iterate
 def iterate(learner, cluster):
     row = real(learner, cluster)
-    deals = torch.from_numpy(learner.rooms[0].env.tables.seatings["deal_stream"].copy())
-    torch.save((learner.network.state_dict(), deals), f"{sys.argv[1]}/rank{cluster.rank}.pt")
+    tables = learner.games.tables if learner.strategist else learner.rooms[0].env.tables
+    deals = torch.from_numpy(tables.games["secret"]["deal_key"].copy())
+    torch.save(((learner.strategist or learner.network).state_dict(), deals), f"{sys.argv[1]}/rank{cluster.rank}.pt")
     return row
 runner._iterate = iterate
 from authors_env.cli.main import main
@@ -168,8 +173,9 @@ sys.exit(main(["train", f"{sys.argv[1]}/two.toml", "--out", f"{sys.argv[1]}/run"
 """
 
 
-def test_two_processes_under_torchrun_play_apart_and_learn_as_one(tmp_path):
-    (tmp_path / "two.toml").write_text(tiny("self-play").to_toml())
+@pytest.mark.parametrize("trainer", ["self-play", pytest.param("lookahead", marks=pytest.mark.slow)])
+def test_two_processes_under_torchrun_play_apart_and_learn_as_one(tmp_path, trainer):
+    (tmp_path / "two.toml").write_text(tiny(trainer).to_toml())
     (tmp_path / "rank.py").write_text(RANK_SCRIPT)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

@@ -9,19 +9,21 @@ import torch
 from authors_env import AuthorsError, BatchEnv, Game, Rules, load_checkpoint
 from authors_env.agents.network import NetworkAgent
 from authors_env.neural.checkpoint import FORMAT, Checkpoint
-from authors_env.neural.shortlist import shortlist
+from authors_env.neural.features import CERTAIN
+from authors_env.neural.shortlist import NARROW, WIDE, shortlist
 from authors_env.neural.stakes import weigh_stakes
 from authors_env.neural.strategist import Standing
 from authors_env.neural.tensor_file import read_tensor_file, write_tensor_file
 from authors_env.neural.tokens import tokenise, whole_batch
-from authors_training import train
+from authors_training import runner, train
 from authors_training.afterstates import IN_PLAY, Games
 from authors_training.cluster import Cluster
 from authors_training.config_file import config_from
 from authors_training.lookahead import LookaheadLearner
 
 DATA = Path(__file__).parents[1] / "data"
-DEEP, STORED = (load_checkpoint(DATA / f"checkpoint-v{version}.safetensors") for version in (2, 3))
+DEEP, STORED = (load_checkpoint(DATA / f"checkpoint-v{version}.safetensors") for version in (2, 4))
+REFINED = {"revision": 2, "branches": 0.5, "remove_luck": True}
 
 
 def config(**overrides):
@@ -102,12 +104,27 @@ def test_the_owners_of_books_add_up_to_the_scores():
     assert (games.owners != IN_PLAY).all()
 
 
-def test_a_shortlist_starts_with_the_networks_choice_and_repeats_no_kind_of_ask():
+def test_a_fork_plays_on_as_its_game_would_and_leaves_that_alone():
+    games, rows = Games(config(), 0), np.array([5, 0, 5, 63])
+    for _ in range(25):
+        before, fork = games.source(), games.fork(rows)
+        actions = np.where(before.masks.any(1), before.masks.argmax(1), games.tables.waiting())
+        fork.step(actions[rows])
+        assert np.array_equal(games.source().observations, before.observations)
+        games.step(actions)
+        assert np.array_equal(fork.source().observations, games.source().observations[rows])
+        assert np.array_equal(fork.owners, games.owners[rows])
+    assert (games.owners[rows] != IN_PLAY).any()
+
+
+@pytest.mark.parametrize("breadth", [NARROW, WIDE])
+def test_a_shortlist_starts_with_the_networks_choice_and_repeats_no_kind_of_ask(breadth):
     tokens = tokenise([midgame(Rules())], deep=True)
     with torch.no_grad():
         logits = DEEP.network(tokens).logits
-    lists = shortlist(tokens, logits)
+    lists = shortlist(tokens, logits, breadth)
     assert len(lists) > 20
+    assert (tokens.actions[lists[:, 0], 4] > CERTAIN).any() == (breadth == WIDE)
     for asks in (row[row >= 0] for row in lists):
         (row,) = tokens.action_rows[asks].unique()
         assert logits[asks].tolist() == sorted(logits[asks].tolist(), reverse=True)
@@ -142,9 +159,23 @@ def test_a_strategist_assesses_every_seat_to_the_end_of_a_game():
     assert not agent.assess(game.view(0))[0].any()
 
 
-@pytest.mark.parametrize("players", [pytest.param(3, marks=pytest.mark.slow), 4])
-def test_training_fits_the_ratings_and_leaves_the_network_alone(players):
-    learner = LookaheadLearner(config(players=players, steps=10**4, lessons=1, learning_rate=0.01), 0, Cluster("cpu"))
+def test_only_several_books_can_go_together():
+    source = midgame(Rules(ranks=3))
+    tokens = tokenise([source], deep=True)
+    with torch.no_grad():
+        forecast = STORED.strategist.forecast(tokens, STORED.network(tokens), Standing.of(source, "cpu"))
+    last_book = torch.bincount(tokens.book_rows) == 1
+    assert last_book.any()
+    assert not forecast.corrections[last_book].any()
+    assert forecast.corrections[~last_book].any()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [REFINED, *(pytest.param(each, marks=pytest.mark.slow) for each in ({}, {"players": 3}, REFINED | {"players": 3}))],
+)
+def test_training_fits_the_ratings_and_leaves_the_network_alone(options):
+    learner = LookaheadLearner(config(steps=10**4, lessons=1, learning_rate=0.01, **options), 0, Cluster("cpu"))
     learner.start_from(DEEP.network)
     before = {name: each.clone() for name, each in learner.strategist.state_dict().items()}
     rows = [learner.iterate() for _ in range(14)]
@@ -156,13 +187,33 @@ def test_training_fits_the_ratings_and_leaves_the_network_alone(players):
 
 def test_the_same_seed_gives_the_same_strategist_and_a_run_resumes(tmp_path):
     def weights(name, resume=False, **changes):
-        path = train(config(**{"steps": 500} | changes), tmp_path / name, resume=resume, progress=False)
+        path = train(config(**{"steps": 500} | REFINED | changes), tmp_path / name, resume=resume, progress=False)
+        assert load_checkpoint(path).training["network"] == DEEP.training
         return torch.cat([each.flatten() for each in load_checkpoint(path).strategist.state_dict().values()])
 
     first = weights("first")
     assert torch.equal(first, weights("again"))
     assert not torch.equal(first, weights("other", seed=1))
     assert 0 < (first - weights("first", resume=True, steps=1000, learning_rate=1e-4))[3:].abs().max() < 0.01
+
+
+def test_a_new_strategist_keeps_the_networks_record_and_not_the_old_strategists(tmp_path):
+    path = train(config(steps=1, start_from=str(STORED.path)), tmp_path, progress=False)
+    assert load_checkpoint(path).training["network"] == DEEP.training
+
+
+def test_a_nan_stops_the_run_and_keeps_the_last_save(tmp_path, monkeypatch):
+    def iterate(learner, cluster, real=runner._iterate):
+        if learner.steps:
+            learner.strategist.book_in.weight.data.fill_(float("nan"))
+        return real(learner, cluster)
+
+    settings = config(steps=600, every_seconds=0, **REFINED)
+    with monkeypatch.context() as patch:
+        patch.setattr(runner, "_iterate", iterate)
+        with pytest.raises(AuthorsError, match="NaN"):
+            train(settings, tmp_path, progress=False)
+    assert load_checkpoint(train(settings, tmp_path, resume=True, progress=False)).steps >= 600
 
 
 @pytest.mark.parametrize(
@@ -177,6 +228,7 @@ def test_the_same_seed_gives_the_same_strategist_and_a_run_resumes(tmp_path):
         ({"opponents": ["self"]}, "self-play"),
         ({"opponents": ["search"]}, "baselines only"),
         ({"snapshots": 3}, "does not apply"),
+        ({"revision": 3}, "revision must be"),
     ],
 )
 def test_what_the_trainer_cannot_do_is_refused_and_leaves_no_folder(tmp_path, changes, named):
@@ -187,7 +239,14 @@ def test_what_the_trainer_cannot_do_is_refused_and_leaves_no_folder(tmp_path, ch
 
 @pytest.mark.parametrize(
     ("strategist", "named"),
-    [({"blocks": 10**6}, "blocks must be"), ({"blocks": 3}, "do not fit"), (None, "do not fit"), (1, "no strategist")],
+    [
+        ({"blocks": 10**6}, "blocks must be"),
+        ({"blocks": 3, "revision": 2}, "do not fit"),
+        ({"blocks": 1, "revision": 1}, "do not fit"),
+        ({"blocks": 1, "revision": 3}, "revision must be"),
+        (None, "do not fit"),
+        (1, "no strategist"),
+    ],
 )
 def test_a_wrongly_described_strategist_is_refused(tmp_path, strategist, named):
     file, path = read_tensor_file(STORED.path, "checkpoint", FORMAT), tmp_path / "wrong.safetensors"

@@ -1,5 +1,7 @@
 """The games that a strategist learns from, and what an ask would lead to if it hit or missed."""
 
+import copy
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -88,10 +90,20 @@ class Games:
         """[game, book]: who has laid it, counted from the learning seat."""
         return np.where(self._layers == IN_PLAY, IN_PLAY, (self._layers - self.seats[:, None]) % self.rules.players)
 
-    def source(self) -> Source:
+    def source(self, *, actions: bool = True) -> Source:
         rows = self.tables.all_rows
+        observations, masks = self.tables.observe(self.encoding, rows, self.seats)
         hands = true_hands(self.tables, rows, self.seats)
-        return Source(self.rules, self.encoding, *self.tables.observe(self.encoding, rows, self.seats), rows, hands)
+        return Source(self.rules, self.encoding, observations, masks * np.int8(actions), rows, hands)
+
+    def fork(self, rows: Rows) -> "Games":
+        """Copies of some games, to be played on apart from them."""
+        fork = copy.copy(self)
+        fork.tables = Tables(self.rules, len(rows))
+        fork.tables.games, fork.tables.seatings = self.tables.games.take(rows), self.tables.seatings.take(rows)
+        fork.seats, fork._drivers = self.seats[rows], self._drivers[rows]
+        fork._layers, fork._seen = self._layers[rows], self._seen[rows]
+        return fork
 
     def after(self, rows: Rows, asks: Rows, hits: NDArray[np.bool_]) -> Source:
         """What the seat would see after each ask. No action is offered."""

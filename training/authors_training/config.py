@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import tomli_w
 
 from authors_env.errors import AuthorsError, brief
-from authors_env.neural.checkpoint import MAX_DEPTH, MAX_WIDTH
+from authors_env.neural.checkpoint import MAX_DEPTH, MAX_REVISION, MAX_WIDTH
 from authors_env.observation.layout import LEVELS, MAX_HISTORY_LENGTH, Encoding
 from authors_env.rules import Rules
 from authors_env.values import choice, flag, real, whole
@@ -100,6 +100,9 @@ class SelfPlaySection:
 class LookaheadSection:
     blocks: int = _key(2, whole, low=1, high=MAX_DEPTH)
     lessons: float = _key(0.4, real, high=1)
+    branches: float = _key(0.0, real, high=1)
+    remove_luck: bool = _key(False, flag)
+    revision: int = _key(1, whole, low=1, high=MAX_REVISION)
 
 
 @dataclass(frozen=True)

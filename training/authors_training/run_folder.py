@@ -6,6 +6,7 @@ import platform
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -32,6 +33,7 @@ class Saved:
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     tensors: Tensors = field(default_factory=dict)
+    origin: dict[str, Any] | None = None  # how the network was trained, in a run that leaves it as it is
 
 
 def versions() -> dict[str, str]:
@@ -98,7 +100,7 @@ class RunFolder:
                 f"cannot resume {self.path} with another config: {'; '.join(changed)}. Its own is {self._config}"
             )
         seconds, cpu_seconds = (real(name, stored[name]) for name in ("seconds", "cpu_seconds"))
-        return Saved(whole("steps", stored["steps"]), seconds, cpu_seconds, file.tensors)
+        return Saved(whole("steps", stored["steps"]), seconds, cpu_seconds, file.tensors, stored.get("origin"))
 
     def claim(self, config: Config, processes: int, *, resume: bool) -> None:
         """Lock the folder, and record the config and versions."""

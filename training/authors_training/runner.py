@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -89,6 +90,14 @@ def _refuse_unless_it_suits(config: Config, start: Checkpoint) -> None:
         raise AuthorsError(f"start_from needs {', '.join(needs)}")
 
 
+def _with_origin(saved: Saved, config: Config) -> Saved:
+    """A strategist's run leaves the network as it is, so its checkpoints keep the record of the run that made that."""
+    if config.trainer != LOOKAHEAD or saved.tensors:
+        return saved
+    training = starting_point(config.start_from, config.rules).training
+    return replace(saved, origin=training.get("network", training))
+
+
 def _learner(config: Config, saved: Saved, cluster: Cluster) -> Learner:
     learner: Learner
     if config.trainer == SELF_PLAY:
@@ -119,7 +128,7 @@ class _Recorder:
 
     def __init__(self, folder: RunFolder, learner: Learner, saved: Saved, processes: int, progress: bool) -> None:
         self.folder, self.learner, self.config, self.processes = folder, learner, learner.config, processes
-        self.metrics = Metrics(folder.path, saved.steps)
+        self.metrics, self._origin = Metrics(folder.path, saved.steps), saved.origin
         self._started, self._cpu_started = time.perf_counter() - saved.seconds, time.process_time() - saved.cpu_seconds
         self._saved_at, self._steps, self._stage = time.perf_counter(), saved.steps, self._current_stage()
         self.bar = tqdm(
@@ -138,6 +147,7 @@ class _Recorder:
         training = {"trainer": config.trainer, "steps": self.learner.steps, "seed": config.seed, "seconds": seconds}
         training |= {"cpu_seconds": cpu_seconds, "processes": self.processes}
         training |= {"config": config.to_dict(), "versions": versions()}
+        training |= {"network": self._origin} if self._origin else {}
         return Checkpoint(
             self.learner.player, config.rules, config.encoding, training, strategist=self.learner.strategist
         )
@@ -173,7 +183,7 @@ class _Recorder:
             self.metrics.draw(self.config.saving.check_against, 1 / self.config.rules.sides)
         if due or stopping or time.perf_counter() - self._saved_at >= self.config.saving.every_seconds:
             self.metrics.write()
-            self.folder.save(self.config, Saved(steps, *self._times(), self.learner.state()))
+            self.folder.save(self.config, Saved(steps, *self._times(), self.learner.state(), self._origin))
             self._saved_at = time.perf_counter()
 
     def finish(self) -> None:
@@ -208,7 +218,7 @@ def train(config: Config, out: PathLike, *, resume: bool = False, progress: bool
         stack.callback(cluster.close)
         stack.enter_context(_threads(config.threads, cluster.device))
         stack.enter_context(_fast_products(cluster.device))
-        saved = cluster.by_leader(lambda: folder.peek(config, resume=resume))
+        saved = cluster.by_leader(lambda: _with_origin(folder.peek(config, resume=resume), config))
         learner = _learner(config, saved, cluster)
         if config.saving.check_games:
             make_agent(config.saving.check_against, config.rules, 0, trust_pickle=config.trust_pickle)

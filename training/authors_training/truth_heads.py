@@ -3,10 +3,10 @@
 import torch
 from torch import nn
 
-from authors_env.neural.features import CERTAIN, TRUTH_FEATURES, book_features, seat_slots
+from authors_env.neural.features import CERTAIN, TRUTH_FEATURES, seat_slots
 from authors_env.neural.layers import Block, initialise, linear, normalised, scored, sum_by
 from authors_env.neural.network import CELL_WIDTH, Architecture, Output
-from authors_env.neural.tokens import Tokens, truth_inputs
+from authors_env.neural.tokens import Tokens, chance_columns, truth_inputs
 
 _CRITIC_DEPTH = 2
 
@@ -40,7 +40,7 @@ class DeepTruthHeads(nn.Module):
         self.blocks = nn.ModuleList(Block(width, seat_slots(teams)) for _ in range(_CRITIC_DEPTH))
         self.book_value, self.table_value = linear(width, 1, bias=False), linear(width, 1, bias=False)
         self.holder = linear(CELL_WIDTH, 1, bias=False)
-        self._chances = slice(book_features(size, teams), book_features(size, teams) + seat_slots(teams) * size)
+        self._chances = chance_columns(size, teams)
         initialise(self, torch.Generator().manual_seed(seed))
 
     def luck(self, tokens: Tokens, output: Output) -> torch.Tensor:
