@@ -36,8 +36,8 @@ class Outlook(NamedTuple):
         live = torch.from_numpy(games.owners == IN_PLAY).to(forecast.shares.device)
         stakes = torch.zeros_like(forecast.stakes).scatter_(1, forecast.seats, forecast.stakes)
         blank = stakes.new_zeros((*live.shape, SEATS))
-        laid_out = (blank.index_put((live,), each) for each in (forecast.by_seat, stakes))
-        return cls(live, *laid_out, forecast.shares, forecast.corrections)
+        winners, stakes = (blank.index_put((live,), each) for each in (forecast.by_seat, stakes))
+        return cls(live, winners, stakes, forecast.shares, forecast.corrections)
 
 
 class Sequel(NamedTuple):
