@@ -1,7 +1,6 @@
 """How a strategist's forecast learns: by temporal differences, book by book."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -59,8 +58,7 @@ class Targets(NamedTuple):
     gains: torch.Tensor  # in win share, over the forecast
 
 
-@dataclass
-class Step:
+class Step(NamedTuple):
     """One step of some games."""
 
     tokens: Tokens
@@ -95,7 +93,7 @@ def look_back(steps: Sequence[Step], last: Outlook, smoothing: float) -> list[Ta
 class Luck(nn.Module):
     """How much of a book's outcome is due to where its cards lay, and to the answer to the ask.
 
-    It is linear in surprises whose mean is zero, so a target loses only noise when it is taken out.
+    It is linear in the surprises, so taking it out of a target adds no bias as far as the holders are forecast well.
     """
 
     def __init__(self, width: int, seed: int) -> None:
