@@ -11,7 +11,6 @@ from authors_env.errors import AuthorsError
 from authors_env.neural.checkpoint import Checkpoint
 from authors_env.neural.choosing import pick
 from authors_env.neural.network import Output, dense_logits
-from authors_env.neural.strategist import Standing
 from authors_env.neural.tokens import Tokens, tokenise, whole_batch
 from authors_env.rules import Rules
 from authors_env.seeds import stream_key
@@ -39,7 +38,7 @@ class NetworkAgent(Agent):
         with torch.inference_mode():
             output = network(tokens)
             if self._strategist:
-                logits = self._strategist(tokens, output, Standing.of(source, network.gain.device))
+                logits = self._strategist(tokens, output, self._strategist.standing(source, tokens))
                 output = output._replace(logits=logits)
         return tokens, output
 

@@ -34,7 +34,7 @@ FLOOR = 1e-5  # no card that a place may hold gets less
 _ROW = MAX_BOOK_SIZE * LANES
 _GRID = ("f4", MAX_PLACES * _ROW)
 BELIEF = record(chances=_GRID)
-_WORK = record(
+FITTING = record(
     prior=_GRID,
     boost=_GRID,
     mass=_GRID,
@@ -204,10 +204,10 @@ def _write_certainties(spec: Record, size: int, insight: Record, belief: Record)
 
 @inlined
 def _estimate(
-    spec: Record, size: int, alike: bool, facts: Record, insight: Record, belief: Record, rounds: int
+    spec: Record, size: int, alike: bool, facts: Record, insight: Record, belief: Record, work: Record, rounds: int
 ) -> None:
     """With `alike`, nothing tells a book's open cards apart, as when ranks are asked for; one row then serves all."""
-    work, uncertain, copies, error = local(_WORK), 0, filled(0.0), np.inf
+    uncertain, copies, error = 0, filled(0.0), np.inf
     _write_certainties(spec, size, insight, belief)
     for member in range(size if alike else 0):
         copies += from_strided_bits(insight.open, size, member)
@@ -235,19 +235,32 @@ def _estimate(
 
 @kernel
 def estimate_within(spec: Record, facts: Record, insight: Record, belief: Record, rounds: int) -> None:
+    work = local(FITTING)
     # The usual decks get copies in which these arguments are constants, so that their loops unroll.
     if spec.book_size != 4:
-        _estimate(spec, spec.book_size, False, facts, insight, belief, rounds)
+        _estimate(spec, spec.book_size, False, facts, insight, belief, work, rounds)
     elif spec.ask_rank:
-        _estimate(spec, 4, True, facts, insight, belief, rounds)
+        _estimate(spec, 4, True, facts, insight, belief, work, rounds)
     else:
-        _estimate(spec, 4, False, facts, insight, belief, rounds)
+        _estimate(spec, 4, False, facts, insight, belief, work, rounds)
 
 
 @inlined
 def estimate(spec: Record, facts: Record, insight: Record, belief: Record) -> None:
     """Fill `belief` for every seat and the stock. It is 0 only where `insight` rules a card out."""
     estimate_within(spec, facts, insight, belief, MAX_ROUNDS)
+
+
+@kernel
+def fit_odds(spec: Record, facts: Record, insight: Record, belief: Record, fitting: Record) -> None:
+    """As `estimate`, for asks by card in books of four. It also leaves its weights in `fitting`, for `odds`."""
+    _estimate(spec, 4, False, facts, insight, belief, fitting, MAX_ROUNDS)
+
+
+@inlined
+def odds(fitting: Record, place: int, member: int) -> Array:
+    """By book, the weight of an open card in a place that may hold some, before "holds at least one" counts."""
+    return load(fitting.prior, place * _ROW + member * LANES) * fitting.weights[place]
 
 
 @inlined

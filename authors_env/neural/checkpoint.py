@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from authors_env.neural.network import CardNetwork
     from authors_env.neural.strategist import Strategist
 
-FORMAT = 4  # format 3 had no `revision`, format 2 no strategist, and format 1 no `depth`
-MAX_WIDTH, MAX_DEPTH, MAX_REVISION = 1024, 12, 2
+FORMAT = 5  # format 4 had no revision 3, format 3 no `revision`, format 2 no strategist, and format 1 no `depth`
+MAX_WIDTH, MAX_DEPTH, MAX_REVISION = 1024, 12, 3
 _STRATEGIST = "strategist."
 
 

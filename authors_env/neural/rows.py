@@ -79,7 +79,8 @@ def count_rows(specs: Array, layouts: Array, vectors: Array, masks: Array, chose
 def describe_rows(
     specs: Array, layouts: Array, vectors: Array, masks: Array, chosen: Array, hands: Array,
     first_row: int, starts: Array, timeline_start: int,
-    tables: Array, books: Array, book_rows: Array, book_seats: Array, truths: Array, actions: Array, links: Array,
+    tables: Array, books: Array, book_rows: Array, book_seats: Array, book_cards: Array, truths: Array,
+    actions: Array, links: Array,
 ) -> int:  # fmt: skip
     """Describe the `chosen` observations from `first_row` on; `starts[row]` is where its books and actions go.
 
@@ -115,6 +116,8 @@ def describe_rows(
                     book_seats[token, slot] = row * MAX_SEATS + MAX_SEATS - 1
                 for seat in range(spec.players - 1, -1, -1):
                     book_seats[token, work.seat_slot[book, seat]] = row * MAX_SEATS + seat
+                for card in range(book * spec.book_size, (book + 1) * spec.book_size):
+                    book_cards[token, work.card_slot[card]] = card
             token += 1
         live, first = (starts[row, 0], token), starts[row, 1]
         describe_table(spec, layout, vector, reading, token - starts[row, 0], tables[row])

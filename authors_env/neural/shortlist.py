@@ -10,7 +10,7 @@ from authors_env.jit.compile import Array, entry, inlined
 from authors_env.neural.features import CERTAIN
 from authors_env.neural.tokens import Tokens
 
-_COMPLETING = 4  # the action feature that is the chance of finishing the book in this turn
+FINISHING = 4  # the action feature that is the chance of finishing the book in this turn
 
 
 class Breadth(NamedTuple):
@@ -19,7 +19,7 @@ class Breadth(NamedTuple):
     settled: float  # a row has no choice if its best ask is likelier than this to finish the book
 
 
-NARROW, WIDE = Breadth(6, 7.0, CERTAIN), Breadth(8, 12.0, np.inf)
+NARROW, WIDE, WIDEST = Breadth(6, 7.0, CERTAIN), Breadth(8, 12.0, np.inf), Breadth(12, 12.0, np.inf)
 
 
 @inlined
@@ -42,7 +42,7 @@ def _list(
             for action in range(starts[row], starts[row + 1]):
                 if logits[action] > (floor if best < 0 else logits[best]):
                     best = action
-            if best < 0 or (place == 0 and actions[best, _COMPLETING] > settled):
+            if best < 0 or (place == 0 and actions[best, FINISHING] > settled):
                 break
             floor, lists[row, place] = max(floor, logits[best] - reach), best
             for action in range(starts[row], starts[row + 1]):

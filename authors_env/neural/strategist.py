@@ -17,7 +17,8 @@ from authors_env.neural.correlation import Correlation
 from authors_env.neural.features import holds_some_columns
 from authors_env.neural.layers import Block, initialise, linear, normalised, sum_by
 from authors_env.neural.network import CELL_WIDTH, Architecture, Output
-from authors_env.neural.shortlist import NARROW, WIDE, shortlist
+from authors_env.neural.reader import Reader, Tells
+from authors_env.neural.shortlist import NARROW, WIDE, WIDEST, shortlist
 from authors_env.neural.stakes import SEATS, weigh_stakes
 from authors_env.neural.tokens import Source, Tokens, book_inputs, chance_columns
 from authors_env.observation.layout import compiled_layout
@@ -35,6 +36,7 @@ class Standing(NamedTuple):
 
     scores: torch.Tensor  # [observation, seat from the observer]
     waiting: torch.Tensor  # 1 where the observer is not on turn
+    tells: Tells | None = None
 
     @classmethod
     def of(cls, source: Source, device: torch.device) -> "Standing":
@@ -57,6 +59,8 @@ class Forecast(NamedTuple):
     stakes: torch.Tensor  # [book, seat slot]: what that would gain if the seat got the book
     worth: torch.Tensor  # what a book adds to it, on average
     corrections: torch.Tensor  # the part of `shares` that comes from books going together; it alone has a gradient
+    guesses: torch.Tensor  # `holders` before a reader has had its say
+    tells: Tells | None
 
     def hit_chances(self, tokens: Tokens, asks: torch.Tensor) -> torch.Tensor:
         believed = tokens.actions[asks, 1]
@@ -71,12 +75,12 @@ class Ratings(NamedTuple):
     rows: torch.Tensor  # one for each row
     books: torch.Tensor  # [row, place, seat slot]: the books that the ask brings each seat
     shares: torch.Tensor  # the win share that it brings
-    swings: torch.Tensor  # the win share that hangs on whether it hits; only training uses it
+    swings: torch.Tensor  # the win share that hangs on whether it hits
     opinions: torch.Tensor  # [row, place, 3], in books: the network's, the books' and the win share's
 
 
 class Strategist(nn.Module):
-    """From revision 2 on it lists more asks, and allows for books that go together."""
+    """From revision 2 on it lists more asks, and allows for books that go together. Revision 3 has a reader."""
 
     blend: torch.Tensor
 
@@ -97,6 +101,7 @@ class Strategist(nn.Module):
         initialise(self, torch.Generator().manual_seed(seed))
         for layer in (self.winners, self.holders, self.ask_out):
             layer.weight.data *= 0.05
+        self.reader = Reader(width) if revision > 2 else None
         # How far each opinion is trusted. It is fitted to how games turn out, not by gradients.
         self.register_buffer("blend", torch.tensor([0.5, 0.0, 0.0]))
 
@@ -104,19 +109,26 @@ class Strategist(nn.Module):
     def design(self) -> dict[str, int]:
         return {"blocks": len(self.blocks), "revision": self.revision}
 
+    def standing(self, source: Source, tokens: Tokens) -> Standing:
+        return Standing.of(source, tokens.books.device)._replace(tells=self.reader and Tells.of(source, tokens))
+
     def forecast(self, tokens: Tokens, output: Output, standing: Standing) -> Forecast:
         rows, count = tokens.book_rows, len(tokens.tables)
         seats, waiting = (tokens.book_seats % MAX_SEATS).clamp(max=SEATS - 1), standing.waiting[:, None].float()
         known = torch.cat([standing.scores[rows].gather(1, seats) / 4, waiting[rows] * 2], dim=1)
         books = self.book_in(output.books).addmm_(tokens.books, self.features_in.weight.T) + self.standing_in(known)
         table = self.table_in(output.table) + self.waiting_in(waiting)
+        if self.reader and standing.tells:
+            books = books + self.reader.books(tokens, standing.tells)
         for block in self.blocks:
             books, table = block(tokens, books, table)
         books = normalised(books)
         # Only a seat that holds some of a book can ever get it.
         winners = (self.winners(books) + (tokens.books[:, holds_some_columns(_SIZE)] + 1e-6).log()).log_softmax(1)
         holders = self.holders(books) + self.cell_holder(output.cells).view(-1, CELLS)
-        holders = (holders + (tokens.books[:, _CHANCES] + 1e-12).log()).view(-1, SEATS, _SIZE).log_softmax(1)
+        holders = guesses = (holders + (tokens.books[:, _CHANCES] + 1e-12).log()).view(-1, SEATS, _SIZE).log_softmax(1)
+        if self.reader and standing.tells:
+            holders = self.reader.holders(tokens, standing.tells, books, guesses)
         by_seat = torch.zeros_like(winners).scatter_add_(1, seats, winners.detach().exp())
         weighed = weigh_stakes(*(each.cpu().numpy() for each in (standing.scores, rows, by_seat)))
         shares, stakes = (torch.from_numpy(each).to(rows.device) for each in weighed)
@@ -126,11 +138,13 @@ class Strategist(nn.Module):
         corrections = torch.zeros_like(shares)
         if self.correlation:
             corrections = self.correlation(rows, books, table, seats, winners.detach().exp(), stakes, totals, shares)
-        shares, holders = shares + corrections.detach(), holders.flatten()
-        return Forecast(books, table, seats, winners, holders, by_seat, totals, shares, stakes, worth, corrections)
+        return Forecast(
+            books, table, seats, winners, holders.flatten(), by_seat, totals, shares + corrections.detach(), stakes,
+            worth, corrections, guesses.flatten(), standing.tells,
+        )  # fmt: skip
 
     def shortlist(self, tokens: Tokens, output: Output) -> NDArray[np.int64]:
-        return shortlist(tokens, output.logits, WIDE if self.revision > 1 else NARROW)
+        return shortlist(tokens, output.logits, (NARROW, WIDE, WIDEST)[self.revision - 1])
 
     def rate(self, tokens: Tokens, output: Output, forecast: Forecast, lists: torch.Tensor) -> Ratings:
         listed = lists >= 0
@@ -140,7 +154,7 @@ class Strategist(nn.Module):
         slots, worth, shares = cells[:, None] // _SIZE % SEATS, forecast.worth[of_rows, None], forecast.shares[of_rows]
         stakes, hidden = forecast.stakes[books] / worth, forecast.books[books]
         leads = (forecast.totals[of_rows].gather(1, forecast.seats[books]) - forecast.totals[of_rows, :1]) / 2
-        winners, hit = forecast.winners.detach()[books].exp(), forecast.holders.detach()[cells, None].exp()
+        winners, hit = forecast.winners.detach()[books].exp(), forecast.guesses.detach()[cells, None].exp()
         target = nn.functional.one_hot(slots[:, 0], SEATS).float()
         context = [stakes, winners, stakes * winners * 3, leads, target, hit * 2, worth * 4, shares[:, None] * 4 - 2]
         context += [each.gather(1, slots) for each in (stakes, winners, leads)] + [
@@ -149,10 +163,14 @@ class Strategist(nn.Module):
         about_seat = self.book_to_seats(hidden).view(-1, SEATS, _SEAT_WIDTH)[torch.arange(len(flat)), slots[:, 0]]
         mixed = self.ask_in(torch.cat([output.actions[flat], tokens.actions[flat], about_seat, *context], dim=1))
         mixed = mixed + self.book_to_ask(hidden) * 0.5 + self.table_to_ask(normalised(forecast.table[of_rows])) * 0.3
+        if self.reader and forecast.tells:
+            mixed = mixed + self.reader.asks(tokens, forecast.tells, forecast.holders.detach(), flat)
         moved, rest, swings = self.ask_out(mixed + self.ask_mix(mixed.relu()).relu()).split([SEATS, 1, 1], dim=1)
         # Books only change hands, so the gains of all seats cancel.
         moved = (moved - moved.mean(1, keepdim=True)) * 0.2
         gained = (moved * stakes).sum(1, keepdim=True) + rest * 0.1
+        # The layers were told the guessed chance of a hit. What a reader adds to that is worth the swing.
+        gained = gained + swings.detach() * (forecast.holders.detach()[cells, None].exp() - hit)
         logits = (output.logits[flat] - output.logits[asks[:, :1]].expand_as(asks)[listed])[:, None]
         columns = torch.cat([moved, gained * worth, swings * worth, logits * BOOKS_A_LOGIT, moved[:, :1], gained], 1)
         laid_out = columns.new_zeros((*asks.shape, columns.shape[1])).index_put((listed,), columns)

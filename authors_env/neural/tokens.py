@@ -30,6 +30,7 @@ class Source(NamedTuple):
     masks: Array
     rows: Array
     hands: Array = None
+    unread: Array = None  # [row]: where a strategist is to infer nothing from how the others chose their asks
 
 
 class Tokens(NamedTuple):
@@ -44,6 +45,7 @@ class Tokens(NamedTuple):
     action_hits: torch.Tensor
     action_cells: torch.Tensor  # into [book, seat slot, card slot], flattened
     book_seats: torch.Tensor  # [book, seat slot], into [observation, seat] flattened; for deep networks only
+    book_cards: torch.Tensor  # [book, card slot]; likewise
 
 
 def whole_batch(rules: Rules, encoding: Encoding, observations: Array, masks: Array) -> Source:
@@ -105,6 +107,7 @@ def tokenise(sources: Sequence[Source], device: torch.device | str = "cpu", *, d
             ((live, book_inputs(*shape, deep)), torch.float32),
             ((live,), torch.int64),
             ((live if deep else 0, seat_slots(shape[1])), torch.int64),
+            ((live if deep else 0, shape[0]), torch.int64),
             ((live, TRUTH_FEATURES if sources[0].hands is None else truth_inputs(*shape, deep)), torch.float32),
             ((legal, ACTION_FEATURES), torch.float32),
             ((LINKS, legal), torch.int64),
@@ -116,11 +119,11 @@ def tokenise(sources: Sequence[Source], device: torch.device | str = "cpu", *, d
         left_out.append(describe_rows(*given, hands, start, starts, book_features(*shape), *arrays))
 
     _in_parts(sources, describe)
-    tables, books, book_rows, book_seats, truths, actions, links = (
+    tables, books, book_rows, seats, cards, truths, actions, links = (
         tensor.to(device, non_blocking=pinned) for tensor in written
     )
     if any(left_out):
         used = (links[0] != UNUSED).nonzero()[:, 0]
         actions, links = actions.index_select(0, used), links.index_select(1, used)
     rows, of_books, numbers, hits, cells = links
-    return Tokens(tables, books, book_rows, truths, actions, rows, of_books, numbers, hits, cells, book_seats)
+    return Tokens(tables, books, book_rows, truths, actions, rows, of_books, numbers, hits, cells, seats, cards)

@@ -65,6 +65,8 @@ class Games:
         self._drivers = np.zeros((self.tables.count, self.rules.players), np.int8)
         self._layers = np.empty((self.tables.count, len(self.rules.deck.books)), np.int64)
         self._seen = np.zeros(self.tables.count, np.int64)
+        # In these a reader is told nothing, so that the strategist can also play opponents that it cannot read.
+        self._unread = self.tables.all_rows < config.lookahead.unread * self.tables.count
         self.deal(self.tables.all_rows)
 
     def deal(self, rows: Rows) -> None:
@@ -94,7 +96,7 @@ class Games:
         rows = self.tables.all_rows
         observations, masks = self.tables.observe(self.encoding, rows, self.seats)
         hands = true_hands(self.tables, rows, self.seats)
-        return Source(self.rules, self.encoding, observations, masks * np.int8(actions), rows, hands)
+        return Source(self.rules, self.encoding, observations, masks * np.int8(actions), rows, hands, self._unread)
 
     def fork(self, rows: Rows) -> "Games":
         """Copies of some games, to be played on apart from them."""
@@ -102,7 +104,7 @@ class Games:
         fork.tables = Tables(self.rules, len(rows))
         fork.tables.games, fork.tables.seatings = self.tables.games.take(rows), self.tables.seatings.take(rows)
         fork.seats, fork._drivers = self.seats[rows], self._drivers[rows]
-        fork._layers, fork._seen = self._layers[rows], self._seen[rows]
+        fork._layers, fork._seen, fork._unread = self._layers[rows], self._seen[rows], self._unread[rows]
         return fork
 
     def after(self, rows: Rows, asks: Rows, hits: NDArray[np.bool_]) -> Source:
@@ -110,4 +112,5 @@ class Games:
         supposed = Tables(self.rules, len(rows))
         _suppose(self.tables.spec, self.tables.games, rows, asks, hits, supposed.games)
         observations, masks = supposed.observe(self.encoding, supposed.all_rows, self.seats[rows])
-        return Source(self.rules, self.encoding, observations, np.zeros_like(masks), supposed.all_rows)
+        source = Source(self.rules, self.encoding, observations, np.zeros_like(masks), supposed.all_rows)
+        return source._replace(unread=self._unread[rows])

@@ -103,6 +103,8 @@ class LookaheadSection:
     branches: float = _key(0.0, real, high=1)
     remove_luck: bool = _key(False, flag)
     revision: int = _key(1, whole, low=1, high=MAX_REVISION)
+    unread: float = _key(0.125, real, high=1)
+    keep_strategist: bool = _key(False, flag)
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,9 @@ class Learner(ABC):
     def start_from(self, network: CardNetwork) -> None:
         self.network.load_state_dict(network.state_dict())
 
+    def keep(self, strategist: Strategist) -> None:
+        raise AuthorsError("only the lookahead trainer can go on from a strategist")
+
     @abstractmethod
     def iterate(self) -> dict[str, float]:
         """Play one rollout and learn from it. Returns the metrics."""

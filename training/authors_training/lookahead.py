@@ -25,6 +25,7 @@ _STEP_BYTES = 40_000
 _WARM_UP = 0.005  # the part of the run over which the learning rate rises
 _BRANCHES = 0.7  # their weight in the loss, against the games themselves
 _BLEND_MEMORY, _BLEND_PRIOR = 0.3, 0.1  # the part of the run that the blend's fit remembers; and its pull to the start
+_KEPT_BLEND = 2.0  # the pull to a trained strategist's blend, which fades
 
 
 class Slice(NamedTuple):
@@ -54,14 +55,23 @@ class LookaheadLearner(Learner):
         self.parameters = [*self.strategist.parameters(), *(self._luck.parameters() if self._luck else ())]
         kind, keywords = optimiser_for(config, self.device)
         self.optimiser = kind(self.parameters, **keywords)
-        # The sums of a least-squares fit: the opinions against each other, and in the last column against the outcome.
-        self._fit = _BLEND_PRIOR * torch.cat([torch.eye(3), self.strategist.blend.cpu()[:, None]], dim=1)
-        self._prior, self._slices = self._fit.clone(), list[Slice]()
+        self._slices = list[Slice]()
+        self._begin_fit(_BLEND_PRIOR)
+        self._prior = self._fit.clone()
         self._stagger()
+
+    def _begin_fit(self, weight: float) -> None:
+        """The sums of a least-squares fit: the opinions against each other, and last against the outcome."""
+        self._fit = weight * torch.cat([torch.eye(3), self.strategist.blend.cpu()[:, None]], dim=1)
 
     def start_from(self, network: CardNetwork) -> None:
         """A checkpoint with a strategist is stored in float16, so it learns on the network as that will be read."""
         self.network.load_state_dict({name: tensor.half() for name, tensor in network.state_dict().items()})
+
+    def keep(self, strategist: Strategist) -> None:
+        """Go on from a trained strategist. The parts that its revision lacks stay as they were made."""
+        self.strategist.load_state_dict(strategist.state_dict(), strict=False)
+        self._begin_fit(_KEPT_BLEND)
 
     def _stagger(self) -> None:
         """Games that all begin together would fill each minibatch with one stage of the hand."""
@@ -77,8 +87,8 @@ class LookaheadLearner(Learner):
         return torch.from_numpy(array).to(self.device)
 
     def _read(self, source: Source) -> tuple[Tokens, Output, Standing, Forecast]:
-        tokens, standing = tokenise([source], self.device, deep=True), Standing.of(source, self.device)
-        output = self.network(tokens)
+        tokens = tokenise([source], self.device, deep=True)
+        output, standing = self.network(tokens), self.strategist.standing(source, tokens)
         return tokens, output, standing, self.strategist.forecast(tokens, output, standing)
 
     def _forecast(self, source: Source) -> Forecast:

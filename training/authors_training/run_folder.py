@@ -34,6 +34,7 @@ class Saved:
     cpu_seconds: float = 0.0
     tensors: Tensors = field(default_factory=dict)
     origin: dict[str, Any] | None = None  # how the network was trained, in a run that leaves it as it is
+    earlier: dict[str, Any] | None = None  # how the strategist was, in a run that goes on from one
 
 
 def versions() -> dict[str, str]:
@@ -100,7 +101,8 @@ class RunFolder:
                 f"cannot resume {self.path} with another config: {'; '.join(changed)}. Its own is {self._config}"
             )
         seconds, cpu_seconds = (real(name, stored[name]) for name in ("seconds", "cpu_seconds"))
-        return Saved(whole("steps", stored["steps"]), seconds, cpu_seconds, file.tensors, stored.get("origin"))
+        records = stored.get("origin"), stored.get("earlier")
+        return Saved(whole("steps", stored["steps"]), seconds, cpu_seconds, file.tensors, *records)
 
     def claim(self, config: Config, processes: int, *, resume: bool) -> None:
         """Lock the folder, and record the config and versions."""

@@ -86,6 +86,11 @@ def _refuse_unless_it_suits(config: Config, start: Checkpoint) -> None:
     # With a shorter timeline a deep network would play on, and quietly play worse.
     if architecture.deep and config.env.history_length < events:
         needs.append(f"env.history_length = {events} or more")
+    if config.lookahead.keep_strategist:
+        if not (kept := start.strategist):
+            raise AuthorsError(f"lookahead.keep_strategist: {config.start_from} has no strategist")
+        needs += [f"lookahead.blocks = {len(kept.blocks)}"] * (len(kept.blocks) != config.lookahead.blocks)
+        needs += [f"lookahead.revision = {kept.revision} or more"] * (kept.revision > config.lookahead.revision)
     if needs:
         raise AuthorsError(f"start_from needs {', '.join(needs)}")
 
@@ -95,7 +100,9 @@ def _with_origin(saved: Saved, config: Config) -> Saved:
     if config.trainer != LOOKAHEAD or saved.tensors:
         return saved
     training = starting_point(config.start_from, config.rules).training
-    return replace(saved, origin=training.get("network", training))
+    earlier = {key: value for key, value in training.items() if key != "network"}
+    origin = training.get("network", training)
+    return replace(saved, origin=origin, earlier=earlier if config.lookahead.keep_strategist else None)
 
 
 def _learner(config: Config, saved: Saved, cluster: Cluster) -> Learner:
@@ -120,6 +127,8 @@ def _learner(config: Config, saved: Saved, cluster: Cluster) -> Learner:
         start = starting_point(config.start_from, config.rules)
         _refuse_unless_it_suits(config, start)
         learner.start_from(start.network)
+        if start.strategist and config.lookahead.keep_strategist:
+            learner.keep(start.strategist)
     return learner
 
 
@@ -128,7 +137,7 @@ class _Recorder:
 
     def __init__(self, folder: RunFolder, learner: Learner, saved: Saved, processes: int, progress: bool) -> None:
         self.folder, self.learner, self.config, self.processes = folder, learner, learner.config, processes
-        self.metrics, self._origin = Metrics(folder.path, saved.steps), saved.origin
+        self.metrics, self._records = Metrics(folder.path, saved.steps), (saved.origin, saved.earlier)
         self._started, self._cpu_started = time.perf_counter() - saved.seconds, time.process_time() - saved.cpu_seconds
         self._saved_at, self._steps, self._stage = time.perf_counter(), saved.steps, self._current_stage()
         self.bar = tqdm(
@@ -147,7 +156,7 @@ class _Recorder:
         training = {"trainer": config.trainer, "steps": self.learner.steps, "seed": config.seed, "seconds": seconds}
         training |= {"cpu_seconds": cpu_seconds, "processes": self.processes}
         training |= {"config": config.to_dict(), "versions": versions()}
-        training |= {"network": self._origin} if self._origin else {}
+        training |= {key: each for key, each in zip(("network", "strategist"), self._records, strict=True) if each}
         return Checkpoint(
             self.learner.player, config.rules, config.encoding, training, strategist=self.learner.strategist
         )
@@ -183,7 +192,7 @@ class _Recorder:
             self.metrics.draw(self.config.saving.check_against, 1 / self.config.rules.sides)
         if due or stopping or time.perf_counter() - self._saved_at >= self.config.saving.every_seconds:
             self.metrics.write()
-            self.folder.save(self.config, Saved(steps, *self._times(), self.learner.state(), self._origin))
+            self.folder.save(self.config, Saved(steps, *self._times(), self.learner.state(), *self._records))
             self._saved_at = time.perf_counter()
 
     def finish(self) -> None:
