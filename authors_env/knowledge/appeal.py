@@ -15,7 +15,7 @@ from authors_env.knowledge.priors import silence_discount
 
 SEATS, SIZE, HOLDINGS, WHOLE = 4, 4, 16, 15  # a holding is the cards held of one book, as bits
 NO_ASK, _IMPOSSIBLE = -4.0, 12.0  # the scores of an empty holding, and of a whole book, which would have been laid
-_COMPLETING, _HELD, _SHOWN = 4.0, 0.75, 2.0  # weights in a score, as `closer` has them
+COMPLETING_WEIGHT, HELD_WEIGHT, SHOWN_WEIGHT = 4.0, 0.75, 2.0  # in a score, as `closer` has them
 NEAR = 0.03  # cards whose chances are closer than this may have been ranked either way
 
 _BY_HOLDING, _BY_CARD = ("f4", HOLDINGS * LANES), ("f4", (SEATS, SIZE * LANES))
@@ -158,7 +158,9 @@ def _rate_holding(spec: Record, appeals: Record, holding: int, bonus: Array) -> 
         store(appeals.best[holding], row, best)
         completing *= best
     store(appeals.completing, holding * LANES, completing)
-    store(appeals.scores, holding * LANES, easiest + _COMPLETING * completing + _HELD * count(holding) + bonus)
+    store(
+        appeals.scores, holding * LANES, easiest + COMPLETING_WEIGHT * completing + HELD_WEIGHT * count(holding) + bonus
+    )
 
 
 @kernel
@@ -169,7 +171,7 @@ def rate_holdings(spec: Record, facts: Record, insight: Record, asker: int, hold
     _count_ways(spec, insight, appeals, others)
     _rule_out_whole_books(spec, appeals, others)
     shown = books_touched(spec, facts.shown[asker] | facts.some_of[asker] & facts.hidden)
-    bonus = _SHOWN * from_strided_bits(shown, SIZE, 0)
+    bonus = SHOWN_WEIGHT * from_strided_bits(shown, SIZE, 0)
     for holding in range(HOLDINGS):
         if holdings >> holding & 1:
             _find_hits(spec, appeals, others, holding)

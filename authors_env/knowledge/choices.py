@@ -40,7 +40,7 @@ HAND = record(
     together=("f4", (OPTIONS, OPTIONS)),  # and on two: by option of a `linked` book, then of another
     linked="i8",  # the books with several options that the seat asked in, as bits
 )
-_KNOWN = record(hands=("i8", SEATS))
+KNOWN = record(hands=("i8", SEATS))
 
 
 @kernel
@@ -121,7 +121,7 @@ def _note_target(
 
 
 @inlined
-def _shift(spec: Record, public: Record, index: int, known: Record, sizes: Array, sign: int) -> None:
+def shift(spec: Record, public: Record, index: int, known: Record, sizes: Array, sign: int) -> None:
     """Move an event's cards; or with a negative sign, move them back."""
     kind, seat, other, book, cards, _ = event_at(public, index)
     if kind == HIT:
@@ -132,6 +132,17 @@ def _shift(spec: Record, public: Record, index: int, known: Record, sizes: Array
     elif kind == BOOK:
         known.hands[seat] ^= book_cards(spec, book)
         sizes[seat] -= sign * SIZE
+
+
+@kernel
+def rewind(spec: Record, public: Record, now: Record, past: Record, known: Record, facts: Record) -> None:
+    """Set the last three back to the deal. `known` gets the cards that the observer can place by now."""
+    copy_record(past, public)
+    for seat in range(spec.players):
+        known.hands[seat] = now.holds[seat]
+    for index in range(public.event_count - 1, 0, -1):
+        shift(spec, public, index, known, past.sizes, -1)
+    facts.events_seen = 0
 
 
 @inlined
@@ -149,13 +160,9 @@ def review_asks(spec: Record, public: Record, now: Record, hands: Array, facts: 
 
     `public` has this hand's events alone, and `facts` catches up with them.
     """
-    past, known, insight, appeals = local(PUBLIC), local(_KNOWN), local(INSIGHT), local(APPEALS)
-    copy_record(past, public)
-    for seat in range(spec.players):
-        known.hands[seat] = now.holds[seat]
-    for index in range(public.event_count - 1, 0, -1):
-        _shift(spec, public, index, known, past.sizes, -1)
-    facts.events_seen, misfit = 0, 0.0
+    past, known, insight, appeals = local(PUBLIC), local(KNOWN), local(INSIGHT), local(APPEALS)
+    rewind(spec, public, now, past, known, facts)
+    misfit = 0.0
     for index in range(1, public.event_count):
         kind, seat, other, book, cards, _ = event_at(public, index)
         if kind in (HIT, MISS) and now.may_hold[seat] and hands[seat].asks < _MAX_ASKS:
@@ -168,7 +175,7 @@ def review_asks(spec: Record, public: Record, now: Record, hands: Array, facts: 
                     return MAX_MISFIT
                 if other != seat:
                     _note_target(spec, appeals, hand, past.sizes, held, seat, other, book * SIZE + lowest(cards))
-        _shift(spec, public, index, known, past.sizes, 1)
+        shift(spec, public, index, known, past.sizes, 1)
     catch_up(spec, public, facts)
     return misfit
 

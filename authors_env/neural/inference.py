@@ -3,6 +3,8 @@
 Checkpoints depend on every line here.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from authors_env.engine.log import BOOK, DEAL, HIT, MISS, announce
@@ -27,6 +29,7 @@ from authors_env.knowledge.choices import (
 from authors_env.knowledge.deduce import INSIGHT
 from authors_env.knowledge.facts import FACTS
 from authors_env.knowledge.posterior import POSTERIOR, infer
+from authors_env.knowledge.whole_hands import TRIALS, try_whole_hands
 from authors_env.neural.reading import at
 from authors_env.neural.tokens import Source
 from authors_env.observation.layout import EVENT_COLUMNS, compiled_layout
@@ -76,19 +79,19 @@ def _read_hand(spec: Record, layout: Record, vector: Array, now: Record, public:
 
 
 @kernel
-def _describe_lies(now: Record, posterior: Record, book: int, rows: Array) -> None:
+def _sum_lies(now: Record, posterior: Record, exact: bool, trials: Record, book: int, sums: Record) -> None:
     """Go through every way to share the book's open cards among the three other seats."""
     claims, open_cards, mass = posterior.claims, now.open >> book * SIZE & WHOLE, 1e-300
-    sums = local(_LIES)
     for seat in range(1, SEATS):
         for cards in range(WHOLE + 1):
             sums.chances[seat, cards] = sums.best[seat, cards] = 0
     first = open_cards
     while True:
         second = rest = open_cards ^ first
-        while claims[1, book, np.uint64(first)]:
+        while exact or claims[1, book, np.uint64(first)]:
             ways = claims[1, book, np.uint64(first)] * claims[2, book, np.uint64(second)]
             ways *= claims[3, book, np.uint64(rest ^ second)]
+            ways = trials.lies[book, first, second] if exact else ways
             mass += ways
             for seat, cards in ((1, first), (2, second), (3, rest ^ second)):
                 sums.chances[seat, np.uint64(cards)] += ways
@@ -99,11 +102,19 @@ def _describe_lies(now: Record, posterior: Record, book: int, rows: Array) -> No
         if not first:
             break
         first = first - 1 & open_cards
+    for seat in range(1, SEATS):
+        for cards in range(WHOLE + 1):
+            sums.chances[seat, cards] /= mass
+            sums.best[seat, cards] /= mass
+
+
+@kernel
+def _describe_lies(now: Record, sums: Record, book: int, rows: Array) -> None:
     for seat in range(1, len(rows)):
         held, row = now.holds[seat] >> book * SIZE & WHOLE, rows[seat]
         for cards in range(WHOLE + 1):
             if sums.chances[seat, cards]:
-                chance, best = sums.chances[seat, cards] / mass, sums.best[seat, cards] / mass
+                chance, best = sums.chances[seat, cards], sums.best[seat, cards]
                 row[LENGTH + min(count(held | cards), SIZE - 1)] += chance
                 for member in range(SIZE):
                     row[HOLDS + member] += chance * ((held | cards) >> member & 1)
@@ -136,12 +147,12 @@ def _describe_plans(
 
 @entry
 def _describe(
-    specs: Array, layouts: Array, vectors: Array, chosen: Array, hands: Array, posteriors: Array,
-    described: Array, trust: Array,
+    specs: Array, layouts: Array, vectors: Array, chosen: Array, hands: Array, posteriors: Array, tried: Array,
+    described: Array, trust: Array, exact: Array,
 ) -> None:  # fmt: skip
     """An observation whose `trust` is zero to begin with is passed over."""
-    spec, layout, posterior = specs[0], layouts[0], posteriors[0]
-    now, insight, public, facts = local(INSIGHT), local(INSIGHT), local(PUBLIC), local(FACTS)
+    spec, layout, posterior, trials = specs[0], layouts[0], posteriors[0], tried[0]
+    now, insight, public, facts, sums = local(INSIGHT), local(INSIGHT), local(PUBLIC), local(FACTS), local(_LIES)
     for index in range(len(chosen)):
         vector, rows = vectors[chosen[index]], described[index]
         _read_insight(spec, layout, vector, now)
@@ -156,28 +167,35 @@ def _describe(
         for seat in range(1, spec.players):
             weigh_asks(spec, hands[seat])
         infer(spec, now, hands, posterior)
+        exact[index] = try_whole_hands(spec, public, now, hands, posterior, trials)
         for book in range(spec.books):
             if at(vector, layout.in_play + book) > 0:
-                _describe_lies(now, posterior, book, rows[book, : spec.players])
+                _sum_lies(now, posterior, exact[index], trials, book, sums)
+                _describe_lies(now, sums, book, rows[book, : spec.players])
+                for seat in range(1, spec.players if exact[index] else 0):
+                    for option in range(hands[seat].starts[book], hands[seat].starts[book + 1]):
+                        posterior.chances[seat, option] = sums.chances[seat, hands[seat].cards[option]]
         for seat in range(1, spec.players):
             held, chances = now.holds[seat], posterior.chances[seat]
             if now.sizes[seat] and imagine(spec, public, facts, now, seat, held, insight):
                 _describe_plans(spec, facts, insight, seat, held, hands[seat], chances, rows)
 
 
-def inferences(source: Source) -> tuple[Array, Array]:
-    """[observation, book, seat from the observer, BY_SEAT], zero for the observer; and how far to trust that.
+class Inferences(NamedTuple):
+    described: Array  # [observation, book, seat from the observer, BY_SEAT]; zero for the observer
+    trust: Array  # it falls from 1 to 0 as asks are made that no hand would explain; at 0, all else is 0 too
+    exact: Array  # whether whole hands were tried
 
-    Trust falls from 1 to 0 as asks are made that no hand would explain. Where it is 0, all else is too.
-    """
+
+def inferences(source: Source) -> Inferences:
     count = len(source.rows)
-    described = np.zeros((count, MAX_BOOKS, SEATS, BY_SEAT), np.float32)
+    described, exact = np.zeros((count, MAX_BOOKS, SEATS, BY_SEAT), np.float32), np.zeros(count, np.bool_)
     trust = np.ones(count, np.float32) if source.unread is None else (~source.unread).astype(np.float32)
     given = spec_of(source.rules), compiled_layout(source.rules, source.encoding)[0], source.observations
 
     def describe(start: int, stop: int) -> None:
-        part, work = slice(start, stop), (np.zeros(SEATS, HAND), np.zeros(1, POSTERIOR))
-        _describe(*given, source.rows[part], *work, described[part], trust[part])
+        part, work = slice(start, stop), (np.zeros(SEATS, HAND), np.zeros(1, POSTERIOR), np.zeros(1, TRIALS))
+        _describe(*given, source.rows[part], *work, described[part], trust[part], exact[part])
 
     run_sliced(describe, count, grain=_GRAIN)
-    return np.nan_to_num(described, copy=False, posinf=0, neginf=0), trust
+    return Inferences(np.nan_to_num(described, copy=False, posinf=0, neginf=0), trust, exact)

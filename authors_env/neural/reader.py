@@ -13,8 +13,9 @@ from authors_env.neural.shortlist import FINISHING
 from authors_env.neural.tokens import Source, Tokens, chance_columns
 
 _CHANCES = chance_columns(SIZE, False)
-_BOOK_INPUTS, _ASK_INPUTS = (SEATS - 1) * (3 * SIZE + 3) + 1, 11
-_FIRST_WEIGHT = 1.2  # the logit of the inference's weight against the strategist's own guess, before training
+_BOOK_INPUTS, _ASK_INPUTS = (SEATS - 1) * (3 * SIZE + 3) + 2, 12
+# The logit of the inference's weight against the strategist's own guess, before training; and what exactness adds.
+_FIRST_WEIGHT, _EXACT_WEIGHT = 1.2, 2.5
 
 
 class Tells(NamedTuple):
@@ -22,16 +23,17 @@ class Tells(NamedTuple):
 
     books: torch.Tensor  # [book, seat slot, BY_SEAT]
     trust: torch.Tensor  # [book, 1]
+    exact: torch.Tensor  # [book, 1]
 
     @classmethod
     def of(cls, source: Source, tokens: Tokens) -> "Tells":
-        described, trust = (torch.from_numpy(each).to(tokens.books.device) for each in inferences(source))
+        described, trust, exact = (torch.from_numpy(each).to(tokens.books.device) for each in inferences(source))
         rows, cards = tokens.book_rows[:, None], tokens.book_cards
         books = described[rows, cards[:, :1] // SIZE, (tokens.book_seats % MAX_SEATS).clamp(max=SEATS - 1)]
         members = (cards % SIZE)[:, None].expand(-1, SEATS, -1)
         for start in (HOLDS, RUN):
             books[..., start : start + SIZE] = books[..., start : start + SIZE].gather(2, members)
-        return cls(books, trust[rows])
+        return cls(books, trust[rows], exact[rows].float())
 
     @property
     def holds(self) -> torch.Tensor:
@@ -58,13 +60,13 @@ class Reader(nn.Module):
 
     def books(self, tokens: Tokens, tells: Tells) -> torch.Tensor:
         cells = torch.cat([(tells.holds - _believed(tokens)) * 4, tells.runs * 2, tells.books[..., LENGTH:]], dim=2)
-        inputs = torch.cat([cells[:, 1:].flatten(1), torch.ones_like(tells.trust)], dim=1)
+        inputs = torch.cat([cells[:, 1:].flatten(1), torch.ones_like(tells.trust), tells.exact], dim=1)
         added: torch.Tensor = self.book_in(inputs * tells.trust)
         return added
 
     def holders(self, tokens: Tokens, tells: Tells, books: torch.Tensor, guessed: torch.Tensor) -> torch.Tensor:
         """Move the `guessed` log probabilities, [book, seat slot, card slot], towards the inferred ones."""
-        weights = (self.weight_out(books * 0.25) + _FIRST_WEIGHT).sigmoid() * tells.trust
+        weights = (self.weight_out(books * 0.25) + _FIRST_WEIGHT + _EXACT_WEIGHT * tells.exact).sigmoid() * tells.trust
         uncertain = (_believed(tokens) > 0) & (_believed(tokens) < 1)
         return torch.lerp(guessed, (tells.holds + 1e-3).log(), weights[..., None] * uncertain).log_softmax(1)
 
@@ -77,6 +79,6 @@ class Reader(nn.Module):
         columns = [run * 2, (run - tokens.actions[asks, FINISHING]) * 4, (runs.amax((1, 2)) - run) * 8]
         columns += [(chances[each, :, members].amax(1) - hit) * 8, (hit - tokens.actions[asks, 1]) * 8]
         columns += [target[:, LENGTH], target[:, SCORE], target[:, COMPLETING], target[:, NEXT]]
-        columns += [tells.books[books, :, NEXT].sum(1), torch.ones_like(hit)]
+        columns += [tells.books[books, :, NEXT].sum(1), torch.ones_like(hit), tells.exact[books, 0]]
         added: torch.Tensor = self.ask_in(torch.stack(columns, dim=1) * tells.trust[books])
         return added
