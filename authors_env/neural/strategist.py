@@ -110,7 +110,8 @@ class Strategist(nn.Module):
         return {"blocks": len(self.blocks), "revision": self.revision}
 
     def standing(self, source: Source, tokens: Tokens) -> Standing:
-        return Standing.of(source, tokens.books.device)._replace(tells=self.reader and Tells.of(source, tokens))
+        tells = Tells.of(source, tokens) if self.reader else None
+        return Standing.of(source, tokens.books.device)._replace(tells=tells)
 
     def forecast(self, tokens: Tokens, output: Output, standing: Standing) -> Forecast:
         rows, count = tokens.book_rows, len(tokens.tables)

@@ -98,9 +98,10 @@ def test_the_strong_bots_depend_on_no_unseen_card(name):
     assert moves_compared(name, mixes(50, name)) > 12
 
 
-def test_a_checkpoint_depends_on_no_unseen_card():
+@pytest.mark.parametrize("version", [1, 5])
+def test_a_checkpoint_depends_on_no_unseen_card(version):
     pytest.importorskip("torch")
-    path = Path(__file__).parent.parent / "data" / "checkpoint-v1.safetensors"
+    path = Path(__file__).parent.parent / "data" / f"checkpoint-v{version}.safetensors"
     assert moves_compared(path, preset_games("authors", 15)) > 5
 
 

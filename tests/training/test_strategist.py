@@ -24,6 +24,8 @@ from authors_training.lookahead import LookaheadLearner
 DATA = Path(__file__).parents[1] / "data"
 DEEP, STORED = (load_checkpoint(DATA / f"checkpoint-v{version}.safetensors") for version in (2, 4))
 REFINED = {"revision": 2, "branches": 0.5, "remove_luck": True}
+READING = REFINED | {"revision": 3, "history_length": 160}
+KEPT = READING | {"start_from": str(STORED.path), "keep_strategist": True}
 
 
 def config(**overrides):
@@ -172,7 +174,7 @@ def test_only_several_books_can_go_together():
 
 @pytest.mark.parametrize(
     "options",
-    [REFINED, *(pytest.param(each, marks=pytest.mark.slow) for each in ({}, {"players": 3}, REFINED | {"players": 3}))],
+    [READING, *(pytest.param(each, marks=pytest.mark.slow) for each in ({}, REFINED, READING | {"players": 3}))],
 )
 def test_training_fits_the_ratings_and_leaves_the_network_alone(options):
     learner = LookaheadLearner(config(steps=10**4, lessons=1, learning_rate=0.01, **options), 0, Cluster("cpu"))
@@ -202,6 +204,30 @@ def test_a_new_strategist_keeps_the_networks_record_and_not_the_old_strategists(
     assert load_checkpoint(path).training["network"] == DEEP.training
 
 
+def test_a_kept_strategist_starts_from_its_weights_and_keeps_its_record_through_a_resume(tmp_path):
+    train(config(steps=1, learning_rate=1e-6, **KEPT), tmp_path, progress=False)
+    made = load_checkpoint(train(config(steps=700, learning_rate=1e-6, **KEPT), tmp_path, resume=True, progress=False))
+    assert made.training["strategist"] | {"network": made.training["network"]} == STORED.training
+    for name, weights in STORED.strategist.named_parameters():
+        torch.testing.assert_close(made.strategist.get_parameter(name), weights, atol=2e-3, rtol=0)
+
+
+def test_a_reader_changes_the_forecast_only_where_it_has_trust():
+    games, checkpoint = Games(config(**READING), 0), load_checkpoint(DATA / "checkpoint-v5.safetensors")
+    for _ in range(12):
+        masks = games.source().masks
+        games.step(np.where(masks.any(1), masks.argmax(1), games.tables.waiting()))
+    tokens, strategist = tokenise([games.source()], deep=True), checkpoint.strategist
+    standing = strategist.standing(games.source(), tokens)
+    with torch.no_grad():
+        output = checkpoint.network(tokens)
+        read, plain = (strategist.forecast(tokens, output, each) for each in (standing, standing._replace(tells=None)))
+    unread, moved = tokens.book_rows < 8, (read.holders.exp() - plain.holders.exp()).view(-1, 16).abs()
+    assert torch.equal(read.winners[unread], plain.winners[unread])
+    assert moved[unread].max() < 1e-6
+    assert moved[~unread].max() > 0.2
+
+
 def test_a_nan_stops_the_run_and_keeps_the_last_save(tmp_path, monkeypatch):
     def iterate(learner, cluster, real=runner._iterate):
         if learner.steps:
@@ -228,7 +254,10 @@ def test_a_nan_stops_the_run_and_keeps_the_last_save(tmp_path, monkeypatch):
         ({"opponents": ["self"]}, "self-play"),
         ({"opponents": ["search"]}, "baselines only"),
         ({"snapshots": 3}, "does not apply"),
-        ({"revision": 3}, "revision must be"),
+        ({"revision": 4}, "revision must be"),
+        ({"keep_strategist": True}, "has no strategist"),
+        (KEPT | {"blocks": 2}, "lookahead.blocks = 1"),
+        (KEPT | {"revision": 1}, "lookahead.revision = 2 or more"),
     ],
 )
 def test_what_the_trainer_cannot_do_is_refused_and_leaves_no_folder(tmp_path, changes, named):
@@ -243,7 +272,8 @@ def test_what_the_trainer_cannot_do_is_refused_and_leaves_no_folder(tmp_path, ch
         ({"blocks": 10**6}, "blocks must be"),
         ({"blocks": 3, "revision": 2}, "do not fit"),
         ({"blocks": 1, "revision": 1}, "do not fit"),
-        ({"blocks": 1, "revision": 3}, "revision must be"),
+        ({"blocks": 1, "revision": 3}, "do not fit"),
+        ({"blocks": 1, "revision": 4}, "revision must be"),
         (None, "do not fit"),
         (1, "no strategist"),
     ],
