@@ -19,13 +19,20 @@ def share(result: Result) -> str:
     return f"{result.win_share:.1%} ({100 * low:.1f}–{100 * high:.1f})"
 
 
-def stages(checkpoint: Checkpoint) -> list[tuple[str, dict[str, Any], Module]]:
-    """Each run that made a champion: the end of its config's name, its record, and what it trained."""
+def weights(module: Module) -> int:
+    return sum(each.numel() for each in module.parameters())
+
+
+def stages(checkpoint: Checkpoint) -> list[tuple[str, dict[str, Any], int]]:
+    """Each run that made a champion: the end of its config's name, its record, and how many weights it trained."""
     if not checkpoint.strategist:
-        return [("", checkpoint.training, checkpoint.network)]
+        return [("", checkpoint.training, weights(checkpoint.network))]
+    strategist, training = checkpoint.strategist, checkpoint.training
+    reader = weights(strategist.reader) if strategist.reader else 0
     return [
-        ("", checkpoint.training["network"], checkpoint.network),
-        ("-strategist", checkpoint.training, checkpoint.strategist),
+        ("", training["network"], weights(checkpoint.network)),
+        ("-strategist", training["strategist"], weights(strategist) - reader),
+        ("-reader", training, weights(strategist)),
     ]
 
 
@@ -45,7 +52,7 @@ def cost() -> None:
             print(
                 f"| `champion-{preset}{ending}` | {training['steps'] / 1e6:.0f} M | {training['seconds'] / 60:.0f} "
                 f"| {training['cpu_seconds'] * training['processes'] / 60:.0f} "
-                f"| {sum(each.numel() for each in trained.parameters()):,} | {size} | {met} |"
+                f"| {trained:,} | {size} | {met} |"
             )
 
 
