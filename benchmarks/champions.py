@@ -11,7 +11,7 @@ from authors_env.neural.checkpoint import Checkpoint
 from authors_env.rules import PRESETS
 
 SEED = 2026  # never used to train or to choose
-GAMES, GAMES_WITH_SEARCH = 10_000, 2_000
+GAMES, GAMES_WITH_SEARCH, HEADLINE_GAMES = 10_000, 2_000, 100_000
 
 
 def share(result: Result) -> str:
@@ -69,6 +69,7 @@ def tables() -> None:
 def rivals() -> None:
     print("| game | agent | against | games | win share |\n|---|---|---|---|---|")
     for preset, agent, against, games, partner in (
+        ("authors", "champion", "closer", HEADLINE_GAMES, None),
         ("authors", "champion", "planner", GAMES, None),
         ("authors", "champion", "counter", GAMES, None),
         ("authors", "champion", "search", GAMES_WITH_SEARCH, None),
