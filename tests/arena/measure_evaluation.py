@@ -5,11 +5,25 @@ import sys
 import tempfile
 import time
 
-from authors_env import evaluate, get_threads
+from authors_env import Game, evaluate, get_threads, make_agent
 
 
 def peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def search_move_milliseconds(games):
+    taken = []
+    for seed in range(games):
+        game = Game("authors", seed=seed)
+        agent = make_agent("search", game.rules, seed=seed)
+        while not game.over:
+            view = game.view(game.turn)
+            start = time.perf_counter()
+            move = agent.act(view)
+            taken.append(1e3 * (time.perf_counter() - start))
+            game.play(move)
+    return taken
 
 
 def main(network="champion", sizes=(10_000, 200_000), timed=10_000):
@@ -24,6 +38,9 @@ def main(network="champion", sizes=(10_000, 200_000), timed=10_000):
         start = time.perf_counter()
         result = evaluate(agent, "closer", "authors", games=timed, progress=False)[0]
         print(f"{agent} against closer, {result.games:,} games: {time.perf_counter() - start:.2f} s")
+    search_move_milliseconds(1)  # compiles
+    taken = search_move_milliseconds(20)
+    print(f"search, {len(taken):,} moves: {sum(taken) / len(taken):.1f} ms on average, {max(taken):.1f} ms at most")
 
 
 if __name__ == "__main__":
