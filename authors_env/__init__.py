@@ -1,13 +1,15 @@
 """Reinforcement-learning environments for the card games Authors, Go Fish and Literature."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
+from authors_env.envs.registration import register_all
 from authors_env.errors import AuthorsError, IllegalMove, MalformedMove, MissingExtra
 from authors_env.jit.threads import get_threads, set_threads
 from authors_env.observation.layout import observation_layout, state_layout
-from authors_env.registration import register_all
 from authors_env.rules import Rules
+from authors_env.support.moved import MOVED, MovedModules
 
 if TYPE_CHECKING:
     from authors_env.agents.names import make_agent
@@ -17,12 +19,12 @@ if TYPE_CHECKING:
     from authors_env.envs.batch import BatchEnv
     from authors_env.envs.parallel import parallel_env
     from authors_env.game import Game
-    from authors_env.neural.checkpoint import load_checkpoint
+    from authors_env.networks.checkpoint import load_checkpoint
     from authors_env.replay import load_replay, save_replay
     from authors_env.sb3 import save_checkpoint
     from authors_env.view import View
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AuthorsError", "BatchEnv", "Game", "IllegalMove", "MalformedMove", "MissingExtra", "Rules", "View",
     "env", "evaluate", "get_threads", "load_checkpoint", "load_replay", "make_agent", "observation_layout",
@@ -36,7 +38,7 @@ _HOMES = {
     "View": "view",
     "env": "envs.aec",
     "evaluate": "arena.evaluation",
-    "load_checkpoint": "neural.checkpoint",
+    "load_checkpoint": "networks.checkpoint",
     "load_replay": "replay",
     "make_agent": "agents.names",
     "parallel_env": "envs.parallel",
@@ -51,7 +53,7 @@ _MODULES = ("authors_v0", "openspiel", "sb3")
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
-    if name in _MODULES:
+    if name in _MODULES or f"{__name__}.{name}" in MOVED:
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
@@ -60,4 +62,5 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
+sys.meta_path.insert(0, MovedModules())
 register_all()

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from authors_env.engine.faults import refused_action
 from authors_env.engine.log import is_claim, with_holders
+from authors_env.engine.position import EventLog, Position
 from authors_env.engine.records import EVENT_CAPACITY, NEEDS_DEAL, OVER
 from authors_env.errors import AuthorsError
 from authors_env.events import Ask, Claim, Pass
-from authors_env.faults import refused_action
 from authors_env.jit.compile import Array
+from authors_env.knowledge.state import GAME, deal_one, earned_by_seat, play_one
 from authors_env.moves import checked_action
 from authors_env.observation.layout import Encoding, compiled_layout, compiled_state_layout
 from authors_env.observation.rows import state_rows
-from authors_env.position import EventLog, Position
 from authors_env.rules import Rules
-from authors_env.seeds import checked_seed, stream_key
-from authors_env.state import GAME, deal_one, earned_by_seat, play_one
+from authors_env.support.seeds import checked_seed, stream_key
 from authors_env.view import View, observe
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from authors_env.errors import AuthorsError, brief
-from authors_env.files import PathLike, read_text, user_path, write_atomically
 from authors_env.game import Game
-from authors_env.labels import printable
 from authors_env.rules import Rules
-from authors_env.values import choice, whole
+from authors_env.support.files import PathLike, read_text, user_path, write_atomically
+from authors_env.support.labels import printable
+from authors_env.support.values import choice, whole
 
 FORMAT = "authors-replay"
 VERSION = 1

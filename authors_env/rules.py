@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from authors_env.cards import LITERATURE_DECK, Deck, standard_deck
 from authors_env.errors import AuthorsError, brief
-from authors_env.values import choice, flag, is_none, whole
+from authors_env.support.values import choice, flag, is_none, whole
 
 
 class Preset(NamedTuple):

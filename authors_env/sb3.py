@@ -11,7 +11,7 @@ require("sb3_contrib", "train", "authors_env.sb3")
 from authors_env.envs.sb3_vec import OneSeatVecEnv  # noqa: E402
 
 if TYPE_CHECKING:
-    from authors_env.neural.policy import CardPolicy, policy_kwargs, save_checkpoint
+    from authors_env.legacy.policy import CardPolicy, policy_kwargs, save_checkpoint
 
 __all__ = ["CardPolicy", "OneSeatVecEnv", "make_vec_env", "policy_kwargs", "save_checkpoint"]
 
@@ -25,5 +25,5 @@ def make_vec_env(
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        return getattr(importlib.import_module("authors_env.neural.policy"), name)
+        return getattr(importlib.import_module("authors_env.legacy.policy"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

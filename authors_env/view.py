@@ -8,19 +8,19 @@ from numpy.typing import NDArray
 
 from authors_env import moves
 from authors_env.engine import legal
+from authors_env.engine.faults import reason, refusal
+from authors_env.engine.position import EventLog, Position
 from authors_env.engine.records import MAX_SEATS
 from authors_env.errors import AuthorsError, MalformedMove
-from authors_env.faults import reason, refusal
 from authors_env.jit.compile import Array
 from authors_env.knowledge.deduce import INSIGHT
 from authors_env.knowledge.queries import belief_of, claim_chance_of, deals_of, insight_of
+from authors_env.knowledge.state import GAME, fault_of, redact
 from authors_env.observation.layout import Encoding, compiled_layout
 from authors_env.observation.rows import mask_of, observe_rows
-from authors_env.position import EventLog, Position
 from authors_env.rules import Rules
-from authors_env.seeds import checked_seed, stream_key
-from authors_env.state import GAME, fault_of, redact
-from authors_env.values import whole
+from authors_env.support.seeds import checked_seed, stream_key
+from authors_env.support.values import whole
 
 MAX_SAMPLES = 1_000_000
 _INDICES = [np.full(1, index, np.int64) for index in range(MAX_SEATS)]

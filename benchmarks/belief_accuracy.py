@@ -13,7 +13,7 @@ import numpy as np
 from authors_env import Game, IllegalMove, Rules, make_agent, observation_layout, state_layout
 from authors_env.observation.layout import Encoding
 from authors_env.rules import PRESETS
-from authors_env.seeds import stream_keys
+from authors_env.support.seeds import stream_keys
 from authors_env.tables.tables import Tables
 
 BINS = 10

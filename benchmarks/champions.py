@@ -7,7 +7,7 @@ from torch.nn import Module
 
 from authors_env import evaluate, make_agent
 from authors_env.arena.results import Result
-from authors_env.neural.checkpoint import Checkpoint
+from authors_env.networks.checkpoint import Checkpoint
 from authors_env.rules import PRESETS
 
 SEED = 2026  # never used to train or to choose

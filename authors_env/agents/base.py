@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from authors_env.agents.baselines import OUTSIDE
+from authors_env.bots.baselines import OUTSIDE
 from authors_env.errors import AuthorsError, IllegalMove
 from authors_env.rules import Rules
 from authors_env.tables.tables import Rows, Tables

@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from authors_env.agents.base import Agent
-from authors_env.agents.baselines import BASELINES
-from authors_env.agents.importing import import_object
 from authors_env.agents.scripted import Baseline
 from authors_env.agents.specs import AGENTS, CHECKPOINT, FINAL, PICKLE, Spec, read_spec
 from authors_env.agents.user import BatchAgent, ViewAgent, built
+from authors_env.bots.baselines import BASELINES
 from authors_env.errors import AuthorsError, brief
-from authors_env.files import user_path
-from authors_env.labels import printable
-from authors_env.neural.checkpoint import Checkpoint, champion_path, load_checkpoint
+from authors_env.networks.checkpoint import Checkpoint, champion_path, load_checkpoint
 from authors_env.observation.layout import Encoding
 from authors_env.rules import Rules
-from authors_env.seeds import checked_seed
-from authors_env.values import choice, flag
+from authors_env.support.files import user_path
+from authors_env.support.importing import import_object
+from authors_env.support.labels import printable
+from authors_env.support.seeds import checked_seed
+from authors_env.support.values import choice, flag
 
 _ENCODING = ("observation", "history_length", "version")
 _IMPORT = re.compile(r"(.+\.py|[\w.]+):([\w.]+)", re.IGNORECASE | re.DOTALL)

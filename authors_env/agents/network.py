@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from authors_env.agents.base import Agent
 from authors_env.errors import AuthorsError
-from authors_env.neural.checkpoint import Checkpoint
-from authors_env.neural.choosing import pick
-from authors_env.neural.network import Output, dense_logits
-from authors_env.neural.tokens import Tokens, tokenise, whole_batch
+from authors_env.legacy.choosing import pick
+from authors_env.legacy.network import Output, dense_logits
+from authors_env.legacy.tokens import Tokens, tokenise, whole_batch
+from authors_env.networks.checkpoint import Checkpoint
 from authors_env.rules import Rules
-from authors_env.seeds import stream_key
+from authors_env.support.seeds import stream_key
 from authors_env.tables.tables import Rows, Tables
 from authors_env.view import View
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from authors_env.agents.importing import described
 from authors_env.agents.user import BatchAgent
 from authors_env.errors import AuthorsError, require
-from authors_env.files import read_bytes
 from authors_env.observation.layout import LEVELS, MAX_HISTORY_LENGTH, Encoding, observation_layout, vector_size
 from authors_env.rules import Rules
-from authors_env.seeds import stream_key
+from authors_env.support.files import read_bytes
+from authors_env.support.importing import described
+from authors_env.support.seeds import stream_key
 
 MAX_BYTES = 2**30
 

@@ -4,8 +4,8 @@ It has no score for a single ask. It samples deals, and for each book finds the 
 card) that works in most of them. It then follows the plan with the best balance of books won and cards put at risk.
 """
 
-from authors_env.agents.claiming import NO_MOVE, team_move
 from authors_env.agents.sampled import SamplingAgent
+from authors_env.bots.claiming import NO_MOVE, team_move
 from authors_env.engine.legal import ask_action, look, opponents_with_cards, random_action, wanted_cards
 from authors_env.engine.records import MAX_CARDS, MAX_SEATS, OWN
 from authors_env.engine.sets import book_cards

@@ -9,9 +9,9 @@ from authors_env.agents.base import Agent
 from authors_env.engine.records import spec_of
 from authors_env.jit.threads import run_sliced
 from authors_env.rules import Rules
-from authors_env.seeds import stream_key
+from authors_env.support.seeds import stream_key
+from authors_env.support.values import whole
 from authors_env.tables.tables import Rows, Tables
-from authors_env.values import whole
 from authors_env.view import View
 
 MAX_SAMPLES = 100_000

@@ -3,10 +3,10 @@
 import numpy as np
 
 from authors_env.agents.base import Agent
-from authors_env.agents.baselines import BASELINES
+from authors_env.bots.baselines import BASELINES
 from authors_env.engine.records import spec_of
 from authors_env.rules import Rules
-from authors_env.seeds import stream_key
+from authors_env.support.seeds import stream_key
 from authors_env.tables.kernels import baseline_rows
 from authors_env.view import View
 

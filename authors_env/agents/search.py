@@ -2,8 +2,8 @@
 
 import math
 
-from authors_env.agents.baselines import CLOSER, baseline_action, hit_chance
 from authors_env.agents.sampled import SamplingAgent
+from authors_env.bots.baselines import CLOSER, baseline_action, hit_chance
 from authors_env.engine.legal import ask_action, ask_of, look, opponents_with_cards, wanted_cards
 from authors_env.engine.play import act
 from authors_env.engine.records import OWN, PLAYING
@@ -16,8 +16,8 @@ from authors_env.knowledge.belief import BELIEF, estimate
 from authors_env.knowledge.deduce import INSIGHT, seat_insight
 from authors_env.knowledge.facts import FACTS, catch_up
 from authors_env.knowledge.sampling import sample_deal
+from authors_env.knowledge.state import GAME
 from authors_env.rules import Rules
-from authors_env.state import GAME
 
 SAMPLES = 64
 RIVALS = 3  # moves that are tried against closer's own

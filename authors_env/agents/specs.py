@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from authors_env.errors import AuthorsError, brief
-from authors_env.files import user_path
-from authors_env.labels import printable as printable
+from authors_env.support.files import user_path
+from authors_env.support.labels import printable as printable
 
 AGENTS = {
     "random": "asks at random",

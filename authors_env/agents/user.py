@@ -11,13 +11,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from authors_env.agents.base import Agent
-from authors_env.agents.importing import described, origin
+from authors_env.engine.position import EventLog
 from authors_env.errors import AuthorsError, IllegalMove, MalformedMove, brief
 from authors_env.moves import Move, checked_action, move_text, parse_move
 from authors_env.observation.layout import Encoding
-from authors_env.position import EventLog
 from authors_env.rules import Rules
-from authors_env.seeds import stream_key
+from authors_env.support.importing import described, origin
+from authors_env.support.seeds import stream_key
 from authors_env.tables.tables import Rows, Tables
 from authors_env.view import View
 

@@ -10,7 +10,7 @@ from authors_env.jit.compile import Array, Record, entry, inlined, kernel
 from authors_env.jit.memory import local, record
 from authors_env.knowledge.deduce import INSIGHT, seat_insight
 from authors_env.knowledge.facts import catch_up
-from authors_env.state import GAME, begin, deal_until_playable
+from authors_env.knowledge.state import GAME, begin, deal_until_playable
 
 COUNTERS = 11
 ASKS, HITS, MISSES, BOOKS, UNASKED, KNOWN_MISSES, SHOWN, SHOWN_LOST, RIGHT, LOST, VOID = range(COUNTERS)

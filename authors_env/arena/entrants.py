@@ -11,9 +11,9 @@ import numpy as np
 
 from authors_env.agents.specs import AGENTS, CHECKPOINT, FINAL, PICKLE, Spec, read_spec
 from authors_env.errors import AuthorsError
-from authors_env.files import user_path
-from authors_env.labels import printable
-from authors_env.values import whole
+from authors_env.support.files import user_path
+from authors_env.support.labels import printable
+from authors_env.support.values import whole
 
 SNAPSHOTS = "checkpoints"
 

@@ -3,13 +3,13 @@
 import argparse
 import sys
 
-from authors_env.agents.baselines import BASELINES
 from authors_env.arena.evaluation import Evaluation, evaluate
 from authors_env.arena.exhibits import Table, percent
+from authors_env.bots.baselines import BASELINES
 from authors_env.errors import AuthorsError
-from authors_env.files import write_atomically
-from authors_env.neural.checkpoint import champion_path
+from authors_env.networks.checkpoint import champion_path
 from authors_env.rules import PRESETS, Rules
+from authors_env.support.files import write_atomically
 
 SEED = 0
 OPPONENTS = ("random", "counter", "closer")

@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from authors_env.agents.base import Agent
-from authors_env.agents.baselines import OUTSIDE
-from authors_env.agents.importing import described
 from authors_env.agents.user import AgentFailure, ViewAgent, checked_actions, illegal
 from authors_env.arena.counting import COUNTERS, count_rows
+from authors_env.bots.baselines import OUTSIDE
 from authors_env.errors import AuthorsError
 from authors_env.jit.threads import run_sliced
 from authors_env.replay import save_replay
 from authors_env.rules import Rules
-from authors_env.seeds import stream_key, stream_keys
+from authors_env.support.importing import described
+from authors_env.support.seeds import stream_key, stream_keys
 from authors_env.tables.tables import Rows, Tables
 
 WHOLE_WIN = 840  # any tie of up to eight sides divides it, so sums are exact whatever their order

@@ -9,10 +9,10 @@ from typing import Any
 
 from authors_env import __version__
 from authors_env.agents.base import Agent
-from authors_env.agents.importing import origin
 from authors_env.arena.exhibits import Plot, Table
 from authors_env.arena.results import Result
 from authors_env.arena.scoreboard import Scoreboard
+from authors_env.support.importing import origin
 
 FORMAT_VERSION = 1
 _BRIEF = ("agent", "against", "games", "win_share", "interval", "parity", "books", "truncated")

@@ -16,7 +16,7 @@ from authors_env.arena.charts import laid_out
 from authors_env.arena.matches import WHOLE_WIN, Round, Schedule
 from authors_env.arena.outcome import Outcome
 from authors_env.errors import AuthorsError
-from authors_env.files import PathLike, user_path, write_atomically
+from authors_env.support.files import PathLike, user_path, write_atomically
 
 PAGE, FIGURES, GAMES = "report.html", "results.json", "games.csv"
 _COLUMNS = ("deal", "seat", "agent", "against", "partner", "win_share", "books", "truncated", "actions")

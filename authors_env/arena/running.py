@@ -11,8 +11,8 @@ from authors_env.arena.matches import Arena
 from authors_env.arena.outcome import Outcome
 from authors_env.arena.report import Report
 from authors_env.arena.scoreboard import Scoreboard
-from authors_env.files import PathLike
-from authors_env.values import whole
+from authors_env.support.files import PathLike
+from authors_env.support.values import whole
 
 MAX_GAMES = 10**9
 MAX_BATCH_SIZE = 2**20

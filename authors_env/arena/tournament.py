@@ -20,10 +20,10 @@ from authors_env.arena.results import Rating, Result
 from authors_env.arena.running import checked_batch_size, checked_games, run
 from authors_env.arena.scoreboard import Scoreboard
 from authors_env.errors import AuthorsError
-from authors_env.files import PathLike
 from authors_env.rules import Rules
-from authors_env.seeds import checked_seed
-from authors_env.values import flag
+from authors_env.support.files import PathLike
+from authors_env.support.seeds import checked_seed
+from authors_env.support.values import flag
 
 MAX_AGENTS = 100
 ANCHOR = "closer"

@@ -6,7 +6,7 @@ from authors_env.engine.records import NEEDS_DEAL, OVER, OWN
 from authors_env.jit.chance import draw
 from authors_env.jit.compile import Array, entry
 from authors_env.jit.memory import local
-from authors_env.state import AHEAD, begin, deal_until_playable, play, prefetch_events, prefetch_game
+from authors_env.knowledge.state import AHEAD, begin, deal_until_playable, play, prefetch_events, prefetch_game
 
 
 @entry

@@ -18,8 +18,8 @@ from tqdm import tqdm
 from authors_env.bench import peers, workloads
 from authors_env.bench.workloads import Workload
 from authors_env.jit.threads import get_threads
+from authors_env.knowledge.state import GAME
 from authors_env.rules import Rules
-from authors_env.state import GAME
 
 CPP_BOTS, FROM_PYTHON = "OpenSpiel go_fish, C++ random bots", "OpenSpiel go_fish from Python"
 RL_ENVIRONMENT, HOLDEM, UNO = "OpenSpiel rl_environment", "PettingZoo Texas hold'em", "RLCard Uno"

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from authors_env.rules import PRESETS
-from authors_env.values import choice, real, whole
+from authors_env.support.values import choice, real, whole
 
 GAMES = ("go-fish", "authors", "literature")
 

@@ -3,7 +3,7 @@
 import argparse
 
 from authors_env.errors import require
-from authors_env.values import whole
+from authors_env.support.values import whole
 
 
 def add_browser_flags(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from authors_env.agents.specs import AGENTS
 from authors_env.errors import AuthorsError
-from authors_env.neural.checkpoint import champion_path
+from authors_env.networks.checkpoint import champion_path
 from authors_env.rules import OPTIONS, PRESETS, Rules
 
 _OTHER_AGENTS = {

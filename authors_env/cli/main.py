@@ -13,10 +13,18 @@ COMMANDS = {
     "train": "train a policy from a config",
     "eval": "measure an agent against others",
     "tournament": "play agents against each other and rate them",
+    "gauntlet": "run the fixed benchmark against a panel of opponents",
+    "crossplay": "partner every agent with every other, in Literature",
     "exploit": "train a best response to an agent",
+    "sweep": "train a config over several seeds and values",
+    "compare": "compare runs, with intervals over their seeds",
+    "record": "write an agent's decisions as a Minari dataset",
+    "export": "write a network as an ONNX file",
+    "advise": "suggest a move from the transcript of a real table",
     "play": "play in the browser or the terminal",
     "replay": "step through a saved game",
     "bench": "measure speed beside other card environments",
+    "warm": "compile the kernels now, so that no later run waits",
     "list": "show the games, agents and configs",
 }
 MISTAKE, INTERRUPTED, BROKEN_PIPE = 2, 130, 141

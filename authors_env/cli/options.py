@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from authors_env.errors import AuthorsError, brief
 from authors_env.rules import OPTIONS, Rules
-from authors_env.values import choice
+from authors_env.support.values import choice
 
 
 def assignments(pairs: Iterable[str]) -> dict[str, str]:

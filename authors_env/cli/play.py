@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from authors_env.cli.browser import add_browser_flags, checked_port
 from authors_env.cli.options import add_rules_flags, chosen_rules
 from authors_env.errors import AuthorsError
-from authors_env.files import user_path
-from authors_env.seeds import checked_seed
-from authors_env.values import whole
+from authors_env.support.files import user_path
+from authors_env.support.seeds import checked_seed
+from authors_env.support.values import whole
 
 if TYPE_CHECKING:
     from authors_env.play.sitting import Sitting

@@ -12,9 +12,9 @@ from authors_env.envs.settings import RENDER_FPS, RENDER_MODES, Settings
 from authors_env.errors import AuthorsError, IllegalMove, MalformedMove, unknown
 from authors_env.game import Game
 from authors_env.rules import Rules
-from authors_env.seeds import checked_seed, stream_key
+from authors_env.support.seeds import checked_seed, stream_key
+from authors_env.support.values import whole
 from authors_env.tables.kernels import MAX_REDEALS
-from authors_env.values import whole
 
 Observation = dict[str, NDArray[Any]]
 

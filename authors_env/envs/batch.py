@@ -10,14 +10,14 @@ from authors_env.envs.actions import legal_actions
 from authors_env.envs.deals import given_deck, not_reset, unplayable
 from authors_env.envs.settings import Settings
 from authors_env.jit.threads import run_sliced
+from authors_env.knowledge.state import GAME
 from authors_env.observation.layout import compiled_layout
 from authors_env.observation.rows import observe_rows
 from authors_env.rules import Rules
-from authors_env.seeds import checked_seed, stream_keys
-from authors_env.state import GAME
+from authors_env.support.seeds import checked_seed, stream_keys
+from authors_env.support.values import flag
 from authors_env.tables.kernels import NEVER_PAID, advance_rows, collect_rows
 from authors_env.tables.tables import Rows, Tables, win_shares
-from authors_env.values import flag
 
 _CHUNK = 512  # rows that stay in the cache from one kernel to the next
 

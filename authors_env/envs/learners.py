@@ -17,10 +17,10 @@ from authors_env.envs.opponents import Opponents
 from authors_env.envs.settings import Settings
 from authors_env.errors import AuthorsError
 from authors_env.observation.layout import compiled_layout
-from authors_env.seeds import checked_seed, stream_key, stream_keys
+from authors_env.support.seeds import checked_seed, stream_key, stream_keys
+from authors_env.support.values import flag, is_none, whole
 from authors_env.tables.kernels import MAX_REDEALS
 from authors_env.tables.tables import Rows, Tables, win_shares
-from authors_env.values import flag, is_none, whole
 
 Flags = NDArray[np.bool_]
 Seen = tuple[NDArray[np.float32], NDArray[np.int8]]

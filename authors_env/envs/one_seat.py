@@ -13,7 +13,7 @@ from authors_env.errors import IllegalMove
 from authors_env.game import Game
 from authors_env.moves import checked_action
 from authors_env.rules import Rules
-from authors_env.seeds import checked_seed
+from authors_env.support.seeds import checked_seed
 
 Vector = NDArray[np.float32]
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from authors_env.agents.base import Agent
-from authors_env.agents.baselines import OUTSIDE
 from authors_env.agents.names import make_agent
 from authors_env.agents.user import checked_actions, illegal
+from authors_env.bots.baselines import OUTSIDE
 from authors_env.errors import AuthorsError
-from authors_env.seeds import checked_seed, stream_key
+from authors_env.support.seeds import checked_seed, stream_key
 from authors_env.tables.tables import Rows, Tables
 
 LEARNER = -1

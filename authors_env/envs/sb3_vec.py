@@ -16,8 +16,8 @@ from authors_env.envs.learners import KEYWORDS, Learners, Outcome
 from authors_env.envs.settings import RENDER_FPS, Settings
 from authors_env.errors import AuthorsError
 from authors_env.rules import Rules
+from authors_env.support.values import flag
 from authors_env.tables.tables import Rows
-from authors_env.values import flag
 
 
 class OneSeatVecEnv(VecEnv):

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from authors_env.errors import AuthorsError
 from authors_env.observation.layout import Encoding, Part, bounds, observation_layout, state_layout
 from authors_env.rules import OPTIONS, Rules
-from authors_env.values import choice, real
+from authors_env.support.values import choice, real
 from authors_env.view import View
 
 RENDER_MODES = ("ansi", "human", "rgb_array")

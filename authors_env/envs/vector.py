@@ -15,9 +15,9 @@ from authors_env.envs.learners import KEYWORDS, Flags, Learners
 from authors_env.envs.settings import RENDER_FPS, RENDER_MODES, Settings
 from authors_env.errors import AuthorsError, IllegalMove, brief
 from authors_env.rules import Rules
-from authors_env.seeds import checked_seed
+from authors_env.support.seeds import checked_seed
+from authors_env.support.values import choice, flag
 from authors_env.tables.tables import Rows
-from authors_env.values import choice, flag
 
 Infos = dict[str, Any]
 Vectors = NDArray[np.float32]

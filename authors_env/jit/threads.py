@@ -9,7 +9,7 @@ import queue
 import threading
 from collections.abc import Callable
 
-from authors_env.values import whole
+from authors_env.support.values import whole
 
 MAX_THREADS = 1024
 Job = Callable[[int, int], object]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from authors_env.errors import AuthorsError, brief
 from authors_env.rules import Rules
-from authors_env.values import choice, whole
+from authors_env.support.values import choice, whole
 
 LEVELS = ("history", "knowledge", "belief")
 VERSIONS = (0,)

@@ -4,8 +4,8 @@ from authors_env.engine.legal import look, write_mask
 from authors_env.engine.records import OWN
 from authors_env.jit.compile import Array, entry
 from authors_env.jit.memory import local
+from authors_env.knowledge.state import prefetch_game
 from authors_env.observation.encode import encode, write_bits, write_table
-from authors_env.state import prefetch_game
 
 
 @entry

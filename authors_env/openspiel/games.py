@@ -13,7 +13,7 @@ from authors_env.openspiel.observers import RecallObserver, ViewObserver, max_ev
 from authors_env.openspiel.resampling import moves_seen, resampled_cards
 from authors_env.openspiel.tree import Node
 from authors_env.rules import OPTIONS, PRESETS, Rules
-from authors_env.values import choice
+from authors_env.support.values import choice
 from authors_env.view import View
 
 GAME_NAMES = {preset: f"python_{preset.replace('-', '_')}" for preset in PRESETS}

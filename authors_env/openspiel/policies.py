@@ -6,11 +6,11 @@ from typing import Any
 from open_spiel.python.policy import Policy
 
 from authors_env.agents.base import Agent
-from authors_env.agents.baselines import RANDOM
 from authors_env.agents.names import make_agent
+from authors_env.bots.baselines import RANDOM
 from authors_env.errors import AuthorsError, brief
 from authors_env.openspiel.games import SpielGame
-from authors_env.values import whole
+from authors_env.support.values import whole
 from authors_env.view import View
 
 

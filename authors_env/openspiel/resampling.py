@@ -13,7 +13,7 @@ from authors_env.events import Ask, BookLaid, Claim, Deal, Event, Pass
 from authors_env.openspiel.annealing import CLAUSE, order_deck
 from authors_env.openspiel.tree import cards_drawn, dealt_places
 from authors_env.rules import Rules
-from authors_env.seeds import stream_key
+from authors_env.support.seeds import stream_key
 from authors_env.view import View
 
 

@@ -9,8 +9,8 @@ from authors_env.engine.records import NEEDS_DEAL
 from authors_env.errors import IllegalMove, brief
 from authors_env.events import Ask, Deal, Event, Refill
 from authors_env.game import Game
+from authors_env.knowledge.state import deal_one
 from authors_env.rules import Rules
-from authors_env.state import deal_one
 
 Cards = tuple[int, ...]
 

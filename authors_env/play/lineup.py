@@ -8,7 +8,7 @@ from authors_env.agents.base import Agent
 from authors_env.agents.names import make_agent
 from authors_env.errors import AuthorsError, MissingExtra
 from authors_env.rules import Rules
-from authors_env.seeds import stream_key
+from authors_env.support.seeds import stream_key
 
 
 class Lineup:

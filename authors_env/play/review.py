@@ -10,7 +10,7 @@ from authors_env.game import Game
 from authors_env.play.advice import whole_move
 from authors_env.play.scene import scene_of
 from authors_env.replay import Replay
-from authors_env.values import whole
+from authors_env.support.values import whole
 
 LIKELIEST = 5
 _MOST_MARKS = 64

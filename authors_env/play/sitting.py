@@ -15,7 +15,7 @@ from authors_env.play.advice import Hint, hint, play_whole_move
 from authors_env.play.review import Review
 from authors_env.replay import Replay, save_replay
 from authors_env.rules import Rules
-from authors_env.seeds import stream_key
+from authors_env.support.seeds import stream_key
 from authors_env.view import View
 
 HUMAN = "human"

@@ -6,10 +6,10 @@ from itertools import compress, groupby
 from typing import TextIO
 
 from authors_env.agents.specs import printable
+from authors_env.engine.position import Position
 from authors_env.events import Deal
 from authors_env.game import Game
 from authors_env.play.choices import choices_of
-from authors_env.position import Position
 from authors_env.render.recap import book_owners
 from authors_env.replay import Replay
 from authors_env.rules import Rules

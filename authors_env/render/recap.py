@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from authors_env.engine.position import Position
 from authors_env.events import BookLaid, Claim, Deal, Event
-from authors_env.position import Position
 
 
 def this_hand(history: Sequence[Event]) -> Sequence[Event]:

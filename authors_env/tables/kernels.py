@@ -1,13 +1,21 @@
 """The compiled loops over the rows of a batch."""
 
-from authors_env.agents.baselines import OUTSIDE, baseline_action
+from authors_env.bots.baselines import OUTSIDE, baseline_action
 from authors_env.engine.legal import LEGAL, fault, look, random_action
 from authors_env.engine.records import MAX_CARDS, MAX_SEATS, OVER, OWN, PLAYING
 from authors_env.engine.scoring import earned
 from authors_env.jit.chance import draw
 from authors_env.jit.compile import Array, Record, entry, inlined, kernel
 from authors_env.jit.memory import copy_record, local, record
-from authors_env.state import AHEAD, begin, deal_hand, deal_until_playable, play, prefetch_events, prefetch_game
+from authors_env.knowledge.state import (
+    AHEAD,
+    begin,
+    deal_hand,
+    deal_until_playable,
+    play,
+    prefetch_events,
+    prefetch_game,
+)
 
 WAIT = -1  # in place of an action: only scripted seats move
 MAX_REDEALS = 1000

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from authors_env.engine.faults import refused_action
 from authors_env.engine.records import OVER, spec_of
 from authors_env.errors import IllegalMove
-from authors_env.faults import refused_action
 from authors_env.game import Game, states
 from authors_env.jit.compile import Array
 from authors_env.jit.threads import MAX_THREADS, run_sliced
+from authors_env.knowledge.state import GAME, fault_of
 from authors_env.observation.layout import Encoding, compiled_layout
 from authors_env.observation.rows import observe_rows
 from authors_env.rules import Rules
-from authors_env.state import GAME, fault_of
+from authors_env.support.values import whole
 from authors_env.tables.kernels import SEATING, WAIT, advance_rows, baseline_rows, check_rows, collect_rows, start_rows
 from authors_env.tables.memory import refuse_unless_it_fits
-from authors_env.values import whole
 
 Rows = NDArray[np.int64]
 MAX_TABLES = 10**15

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from authors_env import AuthorsError, BatchEnv, Game, IllegalMove, Rules, evaluate, make_agent
-from authors_env.agents.baselines import BASELINES
+from authors_env.bots.baselines import BASELINES
 from authors_env.rules import PRESETS
 from authors_env.tables.tables import Tables
 

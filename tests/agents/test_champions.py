@@ -2,7 +2,7 @@ import pytest
 from champions import stages
 
 from authors_env import Rules, evaluate, make_agent
-from authors_env.neural.checkpoint import champion_path
+from authors_env.networks.checkpoint import champion_path
 from authors_env.rules import PRESETS
 from authors_training import load_config
 from authors_training.config_file import config_from

@@ -11,7 +11,7 @@ from authors_env.bench import peers, suite
 from authors_env.bench.kernels import play_random_games
 from authors_env.cli.main import main
 from authors_env.jit import cache
-from authors_env.state import GAME
+from authors_env.knowledge.state import GAME
 from authors_env.tables.tables import Tables
 
 

@@ -5,7 +5,7 @@ import pytest
 from mixes import lively_action, mixes
 
 from authors_env import AuthorsError, BatchEnv, Game, Rules, make_agent
-from authors_env.agents.baselines import BASELINES
+from authors_env.bots.baselines import BASELINES
 from authors_env.observation.layout import Encoding
 from authors_env.rules import PRESETS
 from authors_env.tables.tables import Tables

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from authors_env.errors import AuthorsError, MissingExtra, brief, require, unknown
-from authors_env.files import read_text, user_path, write_atomically
-from authors_env.values import choice, flag, is_none, real, whole
+from authors_env.support.files import read_text, user_path, write_atomically
+from authors_env.support.values import choice, flag, is_none, real, whole
 
 
 @pytest.mark.parametrize("value", [1000, 1e3, "1e3", " 1_000 ", "+1000.0", np.int16(1000)])

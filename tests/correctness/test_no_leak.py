@@ -10,7 +10,7 @@ from mixes import lively_action, mixes, positions, truth
 
 import authors_env
 from authors_env import BatchEnv, Game, IllegalMove, Rules, make_agent
-from authors_env.agents.baselines import BASELINES
+from authors_env.bots.baselines import BASELINES
 from authors_env.observation.layout import LEVELS, Encoding
 from authors_env.rules import PRESETS
 

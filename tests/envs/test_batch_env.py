@@ -5,7 +5,7 @@ import pytest
 from env_helpers import assert_same, every_preset, pick
 
 from authors_env import BatchEnv, Game, Rules
-from authors_env.agents.baselines import CLOSER
+from authors_env.bots.baselines import CLOSER
 
 
 @every_preset

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from authors_env.neural.features import TRUTH_FEATURES
-from authors_training.afterstates import IN_PLAY
-from authors_training.forecasting import Luck, Outlook, Sequel, look_back
+from authors_env.legacy.features import TRUTH_FEATURES
+from authors_training.legacy.afterstates import IN_PLAY
+from authors_training.legacy.forecasting import Luck, Outlook, Sequel, look_back
 
 EVEN = [0.5, 0.5, 0.0, 0.0]
 

@@ -7,8 +7,8 @@ import pytest
 
 from authors_env import Game, Rules, make_agent, set_threads
 from authors_env.jit.threads import get_threads
-from authors_env.neural.inference import HOLDS, LENGTH, NEXT, RUN, SCORE, inferences
-from authors_env.neural.tokens import Source
+from authors_env.legacy.inference import HOLDS, LENGTH, NEXT, RUN, SCORE, inferences
+from authors_env.legacy.tokens import Source
 from authors_env.observation.layout import Encoding
 
 ENCODING = Encoding(history_length=160)

@@ -7,14 +7,14 @@ import torch
 
 from authors_env import AuthorsError, evaluate, load_checkpoint, make_agent
 from authors_env.cli.main import main
-from authors_env.neural.tokens import tokenise
+from authors_env.legacy.tokens import tokenise
 from authors_training import train
-from authors_training.advantages import side_advantages
 from authors_training.cluster import Cluster
 from authors_training.config_file import config_from
-from authors_training.league import LEARNER
-from authors_training.precision import rounded
-from authors_training.self_play import SelfPlayLearner
+from authors_training.legacy.advantages import side_advantages
+from authors_training.legacy.league import LEARNER
+from authors_training.legacy.precision import rounded
+from authors_training.legacy.self_play import SelfPlayLearner
 from authors_training.soap import Soap
 
 

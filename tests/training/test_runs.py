@@ -18,7 +18,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from authors_env import AuthorsError, load_checkpoint
 from authors_env.cli.main import main
-from authors_env.neural.tensor_file import read_tensor_file
+from authors_env.networks.tensor_file import read_tensor_file
 from authors_training import load_config, runner, train
 from authors_training.cluster import Cluster
 from authors_training.config_file import config_from

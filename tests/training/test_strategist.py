@@ -8,18 +8,18 @@ import torch
 
 from authors_env import AuthorsError, BatchEnv, Game, Rules, load_checkpoint
 from authors_env.agents.network import NetworkAgent
-from authors_env.neural.checkpoint import FORMAT, Checkpoint
-from authors_env.neural.features import CERTAIN
-from authors_env.neural.shortlist import NARROW, WIDE, shortlist
-from authors_env.neural.stakes import weigh_stakes
-from authors_env.neural.strategist import Standing
-from authors_env.neural.tensor_file import read_tensor_file, write_tensor_file
-from authors_env.neural.tokens import tokenise, whole_batch
+from authors_env.legacy.features import CERTAIN
+from authors_env.legacy.shortlist import NARROW, WIDE, shortlist
+from authors_env.legacy.stakes import weigh_stakes
+from authors_env.legacy.strategist import Standing
+from authors_env.legacy.tokens import tokenise, whole_batch
+from authors_env.networks.checkpoint import FORMAT, Checkpoint
+from authors_env.networks.tensor_file import read_tensor_file, write_tensor_file
 from authors_training import runner, train
-from authors_training.afterstates import IN_PLAY, Games
 from authors_training.cluster import Cluster
 from authors_training.config_file import config_from
-from authors_training.lookahead import LookaheadLearner
+from authors_training.legacy.afterstates import IN_PLAY, Games
+from authors_training.legacy.lookahead import LookaheadLearner
 
 DATA = Path(__file__).parents[1] / "data"
 DEEP, STORED = (load_checkpoint(DATA / f"checkpoint-v{version}.safetensors") for version in (2, 4))

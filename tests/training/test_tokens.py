@@ -12,11 +12,11 @@ from authors_env.engine.records import MAX_SEATS, spec_of
 from authors_env.events import Ask
 from authors_env.jit.compile import entry
 from authors_env.jit.threads import get_threads
-from authors_env.neural import timeline
-from authors_env.neural.features import TRUTH_FEATURES, book_features, seat_slots
-from authors_env.neural.reading import READING, read
-from authors_env.neural.timeline_features import HINDSIGHT, look_back
-from authors_env.neural.tokens import tokenise, whole_batch
+from authors_env.legacy import timeline
+from authors_env.legacy.features import TRUTH_FEATURES, book_features, seat_slots
+from authors_env.legacy.reading import READING, read
+from authors_env.legacy.timeline_features import HINDSIGHT, look_back
+from authors_env.legacy.tokens import tokenise, whole_batch
 from authors_env.observation.layout import Encoding, compiled_layout, observation_layout
 
 WHOLE_HAND = Encoding(history_length=512)

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 import tomli_w
 
 from authors_env.errors import AuthorsError, brief
-from authors_env.neural.checkpoint import MAX_DEPTH, MAX_REVISION, MAX_WIDTH
+from authors_env.networks.checkpoint import MAX_DEPTH, MAX_REVISION, MAX_WIDTH
 from authors_env.observation.layout import LEVELS, MAX_HISTORY_LENGTH, Encoding
 from authors_env.rules import Rules
-from authors_env.values import choice, flag, real, whole
+from authors_env.support.values import choice, flag, real, whole
 
 FORMAT = 1
 MASKABLE_PPO, SELF_PLAY, LOOKAHEAD = "maskable-ppo", "self-play", "lookahead"

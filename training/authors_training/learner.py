@@ -10,8 +10,8 @@ from typing import Any
 import torch
 
 from authors_env.errors import AuthorsError
-from authors_env.neural.network import CardNetwork
-from authors_env.neural.strategist import Strategist
+from authors_env.legacy.network import CardNetwork
+from authors_env.legacy.strategist import Strategist
 from authors_training.config import Config
 from authors_training.soap import Soap
 

@@ -8,9 +8,9 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
-from authors_env.neural.policy import CardPolicy, policy_kwargs
+from authors_env.legacy.policy import CardPolicy, policy_kwargs
 from authors_env.sb3 import make_vec_env
-from authors_env.seeds import stream_key
+from authors_env.support.seeds import stream_key
 from authors_env.tables.memory import refuse_unless_it_fits
 from authors_training.config import Config
 from authors_training.learner import Learner, Stopwatch, optimiser_for

@@ -13,7 +13,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from authors_env.errors import AuthorsError
-from authors_env.files import read_text, write_atomically
+from authors_env.support.files import read_text, write_atomically
 
 COLUMNS = (
     "steps", "seconds", "steps_per_second", "environment_share", "inference_share", "update_share",

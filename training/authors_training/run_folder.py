@@ -12,9 +12,9 @@ from filelock import FileLock, Timeout
 
 from authors_env import __version__
 from authors_env.errors import AuthorsError
-from authors_env.files import PathLike, read_text, user_path, write_atomically
-from authors_env.neural.tensor_file import read_tensor_file, write_tensor_file
-from authors_env.values import real, whole
+from authors_env.networks.tensor_file import read_tensor_file, write_tensor_file
+from authors_env.support.files import PathLike, read_text, user_path, write_atomically
+from authors_env.support.values import real, whole
 from authors_training.config import Config
 from authors_training.config_file import config_from
 from authors_training.learner import Tensors

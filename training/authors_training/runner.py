@@ -18,11 +18,11 @@ from authors_env.agents.names import make_agent
 from authors_env.agents.network import NetworkAgent
 from authors_env.arena.evaluation import evaluate
 from authors_env.errors import AuthorsError
-from authors_env.files import PathLike
 from authors_env.jit.threads import get_threads, set_threads
-from authors_env.neural.checkpoint import Checkpoint, champion_path, load_checkpoint
+from authors_env.networks.checkpoint import Checkpoint, champion_path, load_checkpoint
 from authors_env.rules import Rules
-from authors_env.seeds import stream_key
+from authors_env.support.files import PathLike
+from authors_env.support.seeds import stream_key
 from authors_training.cluster import Cluster
 from authors_training.config import LOOKAHEAD, SELF_PLAY, Config
 from authors_training.learner import PHASES, Diverged, Learner
@@ -108,11 +108,11 @@ def _with_origin(saved: Saved, config: Config) -> Saved:
 def _learner(config: Config, saved: Saved, cluster: Cluster) -> Learner:
     learner: Learner
     if config.trainer == SELF_PLAY:
-        from authors_training.self_play import SelfPlayLearner
+        from authors_training.legacy.self_play import SelfPlayLearner
 
         learner = SelfPlayLearner(config, saved.steps, cluster)
     elif config.trainer == LOOKAHEAD:
-        from authors_training.lookahead import LookaheadLearner
+        from authors_training.legacy.lookahead import LookaheadLearner
 
         learner = LookaheadLearner(config, saved.steps, cluster)
     elif cluster.size > 1:

@@ -1,0 +1,1 @@
+"""The scripted baselines, as compiled code that a batch runs inside its own step."""

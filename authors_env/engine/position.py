@@ -1,0 +1,105 @@
+"""What a `Game` and a `View` have in common: the public side of a game record."""
+
+from typing import Any
+
+from authors_env.engine.log import decode
+from authors_env.engine.records import OVER, spec_of
+from authors_env.events import Event
+from authors_env.jit.compile import Array
+from authors_env.rules import Rules
+from authors_env.support.values import whole
+
+
+class EventLog:
+    """A game's public events as words, decoded when first read. It only grows, so views can share it."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.words: list[int] = []
+        self._decoded: list[Event] = []
+
+    def first(self, count: int) -> tuple[Event, ...]:
+        self._decoded.extend(decode(self.rules, word) for word in self.words[len(self._decoded) : count])
+        return tuple(self._decoded[:count])
+
+
+class Position:
+    """Everything at the table that is public."""
+
+    def __init__(self, rules: Rules, records: Array, log: EventLog) -> None:
+        self.rules = rules
+        self._spec = spec_of(rules)
+        self._records = records
+        self._log = log
+
+    def _public(self, field: str) -> Any:
+        return self._records["public"][field][0]
+
+    def _seat(self, seat: object) -> int:
+        return whole("seat", seat, 0, self.rules.players - 1)
+
+    def _sides(self, field: str) -> tuple[int, ...]:
+        bits = int(self._public(field))
+        return tuple(side for side in range(self.rules.sides) if bits >> side & 1)
+
+    @property
+    def turn(self) -> int:
+        """The seat on turn."""
+        return int(self._public("turn"))
+
+    @property
+    def over(self) -> bool:
+        """Whether the game has ended or been cut off."""
+        return bool(self._public("phase") == OVER)
+
+    @property
+    def truncated(self) -> bool:
+        return bool(self._public("truncated"))
+
+    @property
+    def books(self) -> tuple[int, ...]:
+        """Books by side, summed over a match. Tie-break hands do not count."""
+        return tuple(self._public("totals")[: self.rules.sides].tolist())
+
+    @property
+    def hand_books(self) -> tuple[int, ...]:
+        """Books by side in this hand."""
+        return tuple(self._public("books")[: self.rules.sides].tolist())
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        """The winning sides; empty until the game is over."""
+        return self._sides("winners")
+
+    @property
+    def contenders(self) -> tuple[int, ...]:
+        """The sides that a tie-break hand is to separate; empty in any other hand."""
+        return self._sides("contenders")
+
+    @property
+    def hand_number(self) -> int:
+        """The hand being played, from 0."""
+        return int(self._public("hand_number"))
+
+    @property
+    def hand_sizes(self) -> tuple[int, ...]:
+        return tuple(self._public("sizes")[: self.rules.players].tolist())
+
+    @property
+    def stock_size(self) -> int:
+        return int(self._public("stock"))
+
+    @property
+    def books_in_play(self) -> tuple[str, ...]:
+        deck, cards = self.rules.deck, int(self._public("in_play"))
+        return tuple(name for book, name in enumerate(deck.books) if cards >> book * deck.book_size & 1)
+
+    @property
+    def final_claimer(self) -> int | None:
+        """In Literature, the seat that must claim every remaining book."""
+        return self.turn if self._public("final_claimer") else None
+
+    @property
+    def history(self) -> tuple[Event, ...]:
+        """Every public event so far."""
+        return self._log.first(int(self._public("event_count")))

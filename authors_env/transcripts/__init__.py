@@ -1,0 +1,1 @@
+"""What one seat knows, as text that a person at a real table can type."""
