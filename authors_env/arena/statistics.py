@@ -1,6 +1,8 @@
-"""Confidence intervals over deals. The games of one deal share their cards, so the deal is the unit."""
+"""Confidence intervals over deals and over training seeds. Games of one deal share their cards: it is the unit."""
 
 import math
+import statistics
+from collections.abc import Iterable
 
 from scipy import special
 
@@ -11,6 +13,7 @@ _Z = float(special.ndtri(1 - TAIL))
 # deals at the extremes would give, which makes an interval about as wide as the rule of three asks.
 _UNSEEN_DEALS = 3.0
 _FEW = 15
+SEEDS_METHOD = "95% Student's t interval over training seeds"
 
 
 def critical_t(samples: int) -> float:
@@ -41,3 +44,17 @@ def difference_interval(mean: float, squared_deviations: float, deals: int) -> I
         return -1.0, 1.0
     margin = critical_t(deals) * math.sqrt(max(squared_deviations, _UNSEEN_DEALS) / (deals * (deals - 1)))
     return max(mean - margin, -1.0), min(mean + margin, 1.0)
+
+
+def seeds_interval(values: Iterable[float], limits: Interval = (-math.inf, math.inf)) -> Interval | None:
+    """The 95% Student's t interval for the mean of one figure from each training seed, cut to `limits`.
+
+    One seed says nothing of the spread, and gets None. A bootstrap would cover far too seldom with three or five.
+    """
+    figures = [float(value) for value in values]
+    if len(figures) < 2:
+        return None
+    mean = statistics.fmean(figures)
+    margin = critical_t(len(figures)) * math.dist(figures, [mean] * len(figures))
+    margin /= math.sqrt(len(figures) * (len(figures) - 1))
+    return max(mean - margin, limits[0]), min(mean + margin, limits[1])

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from authors_env import evaluate, tournament
-from authors_env.arena.statistics import difference_interval, share_interval
+from authors_env.arena.statistics import difference_interval, seeds_interval, share_interval
 
 
 def covered(interval, truth):
@@ -58,3 +58,10 @@ def test_a_difference_has_scipys_paired_interval():
     first, second = np.random.default_rng(0).random((2, 80))
     ours = difference_interval((first - second).mean(), (first - second).var() * 80, 80)
     assert ours == pytest.approx(stats.ttest_rel(first, second).confidence_interval())
+
+
+def test_the_interval_over_seeds_is_students_and_one_seed_gets_none():
+    values = [0.31, 0.36, 0.29]
+    assert seeds_interval(values) == pytest.approx(tuple(stats.ttest_1samp(values, 0).confidence_interval()))
+    assert seeds_interval([0.01, 0.9], (0, 1)) == (0, 1)
+    assert seeds_interval([0.31]) is None
