@@ -13,7 +13,8 @@ from authors_env.agents.specs import AGENTS, CHECKPOINT, FINAL, PICKLE, Spec, re
 from authors_env.agents.user import BatchAgent, ViewAgent, built
 from authors_env.bots.baselines import BASELINES
 from authors_env.errors import AuthorsError, brief
-from authors_env.networks.checkpoint import Checkpoint, champion_path, load_checkpoint
+from authors_env.networks.checkpoint import FORMAT, Checkpoint, champion_path, load_checkpoint
+from authors_env.networks.tensor_file import read_tensor_file
 from authors_env.observation.layout import Encoding
 from authors_env.rules import Rules
 from authors_env.support.files import user_path
@@ -50,10 +51,21 @@ def _file(target: Any) -> Path | None:
 
 
 def imports_code(agent: str) -> bool:
-    """Whether this name alone would run code: it imports some, or trusts a pickle by an option of its own."""
+    """Whether this name alone would run code: it imports some, or trusts a file by an option of its own."""
     spec = read_spec(agent)
-    trusts = any(re.sub(r"[\s_-]", "", key).lower() == "trustpickle" for key in spec.options)
+    trusts = any(re.sub(r"[\s_-]", "", key).lower() in ("trustpickle", "trustcode") for key in spec.options)
     return trusts or bool(_IMPORT.fullmatch(str(spec.target)))
+
+
+def _stored_rules(path: Path) -> Rules:
+    """From the description alone, since building the network may need code that nobody has trusted."""
+    described = read_tensor_file(path, "checkpoint", FORMAT).description.get("rules")
+    try:
+        if not isinstance(described, dict):
+            raise AuthorsError("its description has no rules")
+        return Rules.from_dict(described)
+    except AuthorsError as error:
+        raise AuthorsError(f"{path}: cannot load this checkpoint: {error}") from None
 
 
 def own_rules(agents: Iterable[Any]) -> Rules | None:
@@ -63,7 +75,7 @@ def own_rules(agents: Iterable[Any]) -> Rules | None:
         if isinstance(rules := getattr(getattr(target, "policy", target), "rules", None), Rules):
             return rules
         if (path := _file(target)) and path.suffix.lower() == CHECKPOINT:
-            return load_checkpoint(path).rules
+            return _stored_rules(path)
     return None
 
 
@@ -72,8 +84,8 @@ class _Request:
 
     def __init__(self, spec: Spec, rules: Rules, seed: int, keywords: dict[str, Any]) -> None:
         self.rules, self.seed = rules, seed
-        # Commands pass these two to every agent at the table, so those that have no use for them ignore them.
-        self.shared = {"sample": keywords.pop("sample", None), "trust_pickle": keywords.pop("trust_pickle", False)}
+        # Commands pass these to every agent at the table, so those that have no use for them ignore them.
+        self.shared = {key: keywords.pop(key, None) for key in ("sample", "trust_pickle", "trust_code")}
         if twice := spec.options.keys() & keywords.keys():
             raise AuthorsError(f"{spec.label}: the option {twice.pop()} is given twice")
         self.options = {**spec.options, **keywords}
@@ -115,7 +127,8 @@ class _Request:
 
     def file(self, path: Path) -> Agent:
         if path.suffix.lower() == CHECKPOINT:
-            return self.network(load_checkpoint(path))
+            trusted = bool(self.checked("sample", "trust_code")["trust_code"])
+            return self.network(load_checkpoint(path, trust_code=trusted))
         from authors_env.agents.pickled import model_agent, unpickled
 
         options = self.checked(*_ENCODING, "sample", "trust_pickle")
@@ -125,7 +138,7 @@ class _Request:
     def network(self, checkpoint: Checkpoint) -> Agent:
         from authors_env.agents.network import NetworkAgent
 
-        sample = self.checked("sample")["sample"]
+        sample = self.checked("sample", "trust_code")["sample"]
         return NetworkAgent(checkpoint, self.rules, self.seed, name=self.name, sample=sample)
 
     def ready(self, agent: Agent) -> Agent:
