@@ -24,7 +24,7 @@ from authors_env.tables.tables import Rows, Tables, win_shares
 
 Flags = NDArray[np.bool_]
 Seen = tuple[NDArray[np.float32], NDArray[np.int8]]
-KEYWORDS = ("game", "opponents", "seat", "trust_pickle")
+KEYWORDS = ("game", "opponents", "partner", "seat", "trust_pickle", "trust_code")
 _BOOKKEEPING_BYTES = 512  # a row's seats, streams, rewards, flags and info
 
 
@@ -46,6 +46,8 @@ class Learners:
         seat: int | None,
         *,
         trust_pickle: bool,
+        trust_code: bool = False,
+        partner: Any = None,
         record: bool = False,
         buffers: int = 0,
         threads: int | None = None,
@@ -59,7 +61,13 @@ class Learners:
         record = record or bool(settings.render_mode)
         self.tables = Tables(rules, count, record=record, threads=threads, extra_bytes=step_bytes)
         self.count = count = self.tables.count
-        self.opponents = Opponents(self.tables, opponents, trust_pickle=flag("trust_pickle", trust_pickle))
+        self.opponents = Opponents(
+            self.tables,
+            opponents,
+            partner,
+            trust_pickle=flag("trust_pickle", trust_pickle),
+            trust_code=flag("trust_code", trust_code),
+        )
         self.seats = np.zeros(count, np.int64)
         self._deal_streams, self._agent_streams = np.zeros(count, np.int64), np.zeros(count, np.int64)
         self._games_dealt = np.zeros(count, np.int64)

@@ -28,15 +28,27 @@ class OneSeatEnv(gymnasium.Env[Any, Any]):
         game: str | Rules = "authors",
         *,
         opponents: Any = "closer",
+        partner: Any = None,
         seat: int | None = None,
         trust_pickle: bool = False,
+        trust_code: bool = False,
         **keywords: Any,
     ) -> None:
         self.settings = settings = Settings.read(game, keywords, on_illegal="replace", also=KEYWORDS)
         self.rules, self.render_mode = settings.rules, settings.render_mode
         self.observation_space, self.action_space = settings.observation_space(), settings.action_space()
         self.state_space = settings.state_space()
-        self._learners = Learners(settings, 1, opponents, seat, trust_pickle=trust_pickle, record=True, threads=1)
+        self._learners = Learners(
+            settings,
+            1,
+            opponents,
+            seat,
+            partner=partner,
+            trust_pickle=trust_pickle,
+            trust_code=trust_code,
+            record=True,
+            threads=1,
+        )
         self._over = self._watched = False
 
     @property
@@ -98,6 +110,10 @@ class OneSeatEnv(gymnasium.Env[Any, Any]):
     def set_opponents(self, opponents: Any) -> None:
         """Draw the other seats from this agent, or list of agents, from the next game on."""
         self._learners.opponents.replace(opponents)
+
+    def set_partner(self, partner: Any) -> None:
+        """As `set_opponents`, for the learner's teammates. None draws them from the opponents."""
+        self._learners.opponents.replace_partner(partner)
 
     def state(self) -> Vector:
         """The whole truth, for critics; see `state_layout`."""

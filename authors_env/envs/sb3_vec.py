@@ -30,8 +30,10 @@ class OneSeatVecEnv(VecEnv):
         seed: int | None = None,
         *,
         opponents: Any = "closer",
+        partner: Any = None,
         seat: int | None = None,
         trust_pickle: bool = False,
+        trust_code: bool = False,
         reuse_buffers: bool = False,
         threads: int | None = None,
         **keywords: Any,
@@ -42,7 +44,15 @@ class OneSeatVecEnv(VecEnv):
         # SB3 stores a step's observation only after the next step, so two buffers take turns.
         buffers = 2 * flag("reuse_buffers", reuse_buffers)
         self._learners = Learners(
-            settings, n_envs, opponents, seat, trust_pickle=trust_pickle, buffers=buffers, threads=threads
+            settings,
+            n_envs,
+            opponents,
+            seat,
+            partner=partner,
+            trust_pickle=trust_pickle,
+            trust_code=trust_code,
+            buffers=buffers,
+            threads=threads,
         )
         super().__init__(self._learners.count, settings.observation_space(), settings.action_space())
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
@@ -120,6 +130,10 @@ class OneSeatVecEnv(VecEnv):
         """Draw the other seats from this agent, or list of agents, from each env's next game on."""
         self._learners.opponents.replace(opponents)
 
+    def set_partner(self, partner: Any) -> None:
+        """As `set_opponents`, for the learner's teammates. None draws them from the opponents."""
+        self._learners.opponents.replace_partner(partner)
+
     def state(self) -> NDArray[np.float32]:
         """The whole truth of each game, for critics; see `state_layout`."""
         return self._learners.state()
@@ -155,11 +169,13 @@ class OneSeatVecEnv(VecEnv):
             return list(rows if indices is None else rows[list(self._get_indices(indices))])
         if method_name == "render":
             return [self._learners.render(row) for row in self._get_indices(indices)]
-        if method_name == "set_opponents":
+        if method_name in ("set_opponents", "set_partner"):
             self._require_all(method_name, indices)
-            self.set_opponents(*args, **keywords)
+            getattr(self, method_name)(*args, **keywords)
             return [None] * self.num_envs
-        raise AttributeError(f"the envs offer action_masks, state, render and set_opponents, not {method_name!r}")
+        raise AttributeError(
+            f"the envs offer action_masks, state, render, set_opponents and set_partner, not {method_name!r}"
+        )
 
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None

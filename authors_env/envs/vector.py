@@ -44,8 +44,10 @@ class OneSeatVectorEnv(VectorEnv[Vectors, Any, Any]):
         num_envs: int = 1,
         *,
         opponents: Any = "closer",
+        partner: Any = None,
         seat: int | None = None,
         trust_pickle: bool = False,
+        trust_code: bool = False,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         reuse_buffers: bool = False,
         threads: int | None = None,
@@ -58,7 +60,15 @@ class OneSeatVectorEnv(VectorEnv[Vectors, Any, Any]):
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         buffers = int(flag("reuse_buffers", reuse_buffers))
         self._learners = Learners(
-            settings, num_envs, opponents, seat, trust_pickle=trust_pickle, buffers=buffers, threads=threads
+            settings,
+            num_envs,
+            opponents,
+            seat,
+            partner=partner,
+            trust_pickle=trust_pickle,
+            trust_code=trust_code,
+            buffers=buffers,
+            threads=threads,
         )
         self.num_envs = self._learners.count
         self.single_observation_space = settings.observation_space()
@@ -151,6 +161,10 @@ class OneSeatVectorEnv(VectorEnv[Vectors, Any, Any]):
     def set_opponents(self, opponents: Any) -> None:
         """Draw the other seats from this agent, or list of agents, from each env's next game on."""
         self._learners.opponents.replace(opponents)
+
+    def set_partner(self, partner: Any) -> None:
+        """As `set_opponents`, for the learner's teammates. None draws them from the opponents."""
+        self._learners.opponents.replace_partner(partner)
 
     def state(self) -> Vectors:
         """The whole truth of each game, for critics; see `state_layout`."""
