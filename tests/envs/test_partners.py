@@ -52,16 +52,16 @@ def test_naming_the_opponents_as_partner_changes_no_game(form):
 
 
 def test_a_new_partner_sits_down_in_the_next_game_and_outlasts_new_opponents():
-    env = OneSeatEnv("literature", players=4, opponents="random", partner="greedy")
+    env = OneSeatEnv("literature", opponents="random", partner="greedy")
     env.reset(seed=0)
     env.set_partner("counter")
     env.set_opponents("closer")
-    assert teams(env) == (["greedy"], ["random"] * 2)
+    assert teams(env) == (["greedy"] * 2, ["random"] * 3)
     env.reset()
-    assert teams(env) == (["counter"], ["closer"] * 2)
+    assert teams(env) == (["counter"] * 2, ["closer"] * 3)
     env.set_partner(None)
     env.reset()
-    assert teams(env) == (["closer"], ["closer"] * 2)
+    assert teams(env) == (["closer"] * 2, ["closer"] * 3)
 
 
 @one_seat_forms
