@@ -19,6 +19,7 @@ class Table:
     labels: int = 1
     note: str = ""
     shades: Sequence[Sequence[float]] | None = None
+    over: str = ""  # in a report, says what the columns of figures stand for
 
     def _padded(self) -> list[list[str]]:
         lines = [self.header, *self.rows]
@@ -39,7 +40,7 @@ class Table:
 class Estimate(NamedTuple):
     label: str
     value: float
-    interval: Interval
+    interval: Interval | None
     position: float = 0  # along a curve
 
 
@@ -50,7 +51,7 @@ class Plot:
     title: str
     axis: str
     estimates: Sequence[Estimate]
-    reference: tuple[str, float]
+    reference: tuple[str, float] | None = None  # a dashed line, and its name
     along: str | None = None
 
 

@@ -5,16 +5,15 @@ import io
 import json
 import os
 import secrets
-from importlib import resources
 from pathlib import Path
 from types import TracebackType
 from typing import Any
 
 import numpy as np
 
-from authors_env.arena.charts import laid_out
 from authors_env.arena.matches import WHOLE_WIN, Round, Schedule
 from authors_env.arena.outcome import Outcome
+from authors_env.arena.page import page as drawn_page
 from authors_env.errors import AuthorsError
 from authors_env.support.files import PathLike, user_path, write_atomically
 
@@ -27,14 +26,21 @@ def as_cell(name: str) -> str:
     return name if name[:1].isalpha() or name.startswith(("/", "./", "../", "~", "_")) else f"'{name}"
 
 
-def page(outcome: Outcome) -> str:
-    import jinja2
+def _settings(values: dict[str, Any]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in values.items() if key != "name")
 
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    template = environment.from_string(resources.files(__package__).joinpath(PAGE).read_text(encoding="utf-8"))
-    return template.render(
-        outcome=outcome, tables=outcome.tables(full=True), charts=[laid_out(plot) for plot in outcome.plots()]
-    )
+
+def page(outcome: Outcome) -> str:
+    """The HTML of an outcome's report."""
+    footer = [
+        f"Seed: {outcome.seed}" + (f"; batch size: {outcome.batch_size}" if outcome.batch_size else ""),
+        f"Rules: {_settings(outcome.rules.to_dict(resolved=True))}",
+        f"Versions: {_settings(outcome.versions)}",
+        *(f"{agent['name']}: {_settings(agent)}" for agent in outcome.agents if len(agent) > 1),
+        f"Beside this page, {FIGURES} holds these figures, and {GAMES} a row for each game.",
+    ]
+    exhibits = {"plots": outcome.plots(), "tables": outcome.tables(full=True), "footer": footer}
+    return drawn_page(outcome.kind.capitalize(), outcome.heading, notes=outcome.notes, **exhibits)
 
 
 class Report:

@@ -1,13 +1,17 @@
 """Picks the subcommand, and turns a user's mistake into a message and status 2."""
 
 import argparse
+import errno
 import importlib
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 
 from authors_env import __version__
+from authors_env.cli.output import reserved_stdout
 from authors_env.errors import AuthorsError, unknown
+from authors_env.support.stopping import signals_as_interrupts
 
 COMMANDS = {
     "train": "train a policy from a config",
@@ -28,9 +32,11 @@ COMMANDS = {
     "list": "show the games, agents and configs",
 }
 MISTAKE, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+_SIGNALLED = 128  # a shell's status for a signal is this plus its number
+_NOWHERE_TO_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 
 
-def _run(words: list[str]) -> int:
+def _run(words: list[str], *, owns_process: bool) -> int:
     parser = argparse.ArgumentParser(prog="authors", description="Authors, Go Fish and Literature for RL.")
     parser.add_argument("--version", action="version", version=f"authors-env {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -41,19 +47,48 @@ def _run(words: list[str]) -> int:
         raise unknown("command", words[0], COMMANDS)
     module = importlib.import_module(f"authors_env.cli.{words[0]}")
     module.configure(parsers[words[0]])
-    return int(module.run(parser.parse_args(words)) or 0)
+    arguments = parser.parse_args(words)
+    with reserved_stdout(also_at_exit=owns_process) if getattr(arguments, "json", False) else nullcontext():
+        status = int(module.run(arguments) or 0)
+        print(end="", flush=True)
+    return status
+
+
+def _complain(message: object) -> None:
+    with suppress(OSError):  # the terminal may be gone
+        print(f"authors: {message}", file=sys.stderr)
+
+
+def _give_up_on_stdout() -> None:
+    """Python flushes standard output once more at exit, which would fail again."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _status(argv: Sequence[str] | None) -> int:
+    try:
+        return _run(list(sys.argv[1:] if argv is None else argv), owns_process=argv is None)
+    except AuthorsError as error:
+        _complain(error)
+        return MISTAKE
+    except KeyboardInterrupt:
+        _complain("interrupted")
+        return INTERRUPTED
+    except BrokenPipeError:
+        _give_up_on_stdout()
+        return BROKEN_PIPE
+    except OSError as error:
+        if error.errno not in _NOWHERE_TO_WRITE:
+            raise
+        _give_up_on_stdout()
+        _complain(f"{error.filename or 'cannot write the output'}: {error.strerror}")
+        return MISTAKE
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    try:
-        return _run(list(sys.argv[1:] if argv is None else argv))
-    except AuthorsError as error:
-        print(f"authors: {error}", file=sys.stderr)
-        return MISTAKE
-    except KeyboardInterrupt:
-        print("authors: interrupted", file=sys.stderr)
-        return INTERRUPTED
-    except BrokenPipeError:
-        # Python flushes standard output once more at exit, which would fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return BROKEN_PIPE
+    """Run a command and return its exit status. To every command, SIGTERM and SIGHUP look like Ctrl-C."""
+    with signals_as_interrupts() as received:
+        status = _status(argv)
+    return _SIGNALLED + received[0] if received and status else status
