@@ -12,6 +12,8 @@ from authors_env.view import View
 class Agent(ABC):
     # A baseline's number lets `Tables` move it inside compiled code; any other agent is asked through `choose`.
     driver = OUTSIDE
+    # Whether its move may depend on the earlier decisions that it was shown, and not only on the view.
+    remembers = False
 
     def __init__(self, name: str, rules: Rules) -> None:
         self.name = name

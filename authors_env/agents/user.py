@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from authors_env.agents.base import Agent
+from authors_env.agents.context import Context, ContextTracker
 from authors_env.engine.position import EventLog
 from authors_env.errors import AuthorsError, IllegalMove, MalformedMove, brief
 from authors_env.moves import Move, checked_action, move_text, parse_move
@@ -105,18 +106,42 @@ class _UserAgent(Agent):
         vars(self).update({key: value for key, value in state.items() if key != "_import"})
 
 
-class BatchAgent(_UserAgent):
-    """A function from `(observations, masks)` to actions. The arrays are its own to keep or change."""
+def _context_parameter(function: Callable[..., Any]) -> inspect.Parameter | None:
+    """The parameter named `context`, after those for the observations and masks. A torch module's is in `forward`."""
+    for called in (function, getattr(function, "forward", None)):
+        try:
+            signature = inspect.signature(called)  # type: ignore[arg-type]
+            if "context" in signature.parameters.keys() - signature.bind_partial(None, None).arguments:
+                return signature.parameters["context"]
+        except (TypeError, ValueError):
+            continue
+    return None
 
-    def __init__(self, name: str, rules: Rules, function: Callable[[Any, Any], Any], encoding: Encoding) -> None:
+
+class BatchAgent(_UserAgent):
+    """A function from `(observations, masks)` to actions. The arrays are its own to keep or change.
+
+    If it has a parameter `context`, that gets a `Context`.
+    """
+
+    def __init__(self, name: str, rules: Rules, function: Callable[..., Any], encoding: Encoding) -> None:
         super().__init__(name, rules, function)
         self.encoding = encoding
+        parameter = _context_parameter(function)
+        self._tracker = None if parameter is None else ContextTracker()
+        self.remembers = parameter is not None
+        self._context_by_position = parameter is not None and parameter.kind is parameter.POSITIONAL_ONLY
 
-    def predict(self, observations: Any, masks: Any) -> Any:
-        return _called(self.name, self.target, observations, masks)
+    def predict(self, observations: Any, masks: Any, context: Context | None = None) -> Any:
+        if context is None:
+            return _called(self.name, self.target, observations, masks)
+        if self._context_by_position:
+            return _called(self.name, self.target, observations, masks, context)
+        return _called(self.name, self.target, observations, masks, context=context)
 
     def _action(self, view: View) -> int:
-        answer = self.predict(view.observation(**vars(self.encoding))[None], view.action_mask()[None])
+        context = [self._tracker.of_view(view)] if self._tracker else []
+        answer = self.predict(view.observation(**vars(self.encoding))[None], view.action_mask()[None], *context)
         action = int(checked_actions(self, answer, np.zeros(1, np.int64))[0])
         try:
             view.to_actions(view.describe(action))
@@ -125,7 +150,10 @@ class BatchAgent(_UserAgent):
         return action
 
     def choose(self, tables: Tables, rows: Rows) -> Rows:
-        return checked_actions(self, self.predict(*tables.observe(self.encoding, rows)), rows) if len(rows) else rows
+        if not len(rows):
+            return rows
+        context = [self._tracker.of_rows(tables, rows)] if self._tracker else []
+        return checked_actions(self, self.predict(*tables.observe(self.encoding, rows), *context), rows)
 
 
 @dataclass
@@ -138,6 +166,8 @@ class _Sitting:
 
 class ViewAgent(_UserAgent):
     """A class with `act(view) -> move`, built anew for each seat and game; or one such object for all of them."""
+
+    remembers = True
 
     def __init__(self, name: str, rules: Rules, seed: int, target: Any, options: dict[str, Any]) -> None:
         super().__init__(name, rules, target)
