@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from authors_env.engine.faults import refused_action
 from authors_env.engine.log import is_claim, with_holders
-from authors_env.engine.position import EventLog, Position
+from authors_env.engine.position import EventLog, Position, cards_drawn, dealt_places
 from authors_env.engine.records import EVENT_CAPACITY, NEEDS_DEAL, OVER
 from authors_env.errors import AuthorsError
-from authors_env.events import Ask, Claim, Pass
+from authors_env.events import Ask, Claim, Deal, Pass
 from authors_env.jit.compile import Array
 from authors_env.knowledge.state import GAME, deal_one, earned_by_seat, play_one
 from authors_env.moves import checked_action
@@ -19,7 +19,7 @@ from authors_env.observation.layout import Encoding, compiled_layout, compiled_s
 from authors_env.observation.rows import state_rows
 from authors_env.rules import Rules
 from authors_env.support.seeds import checked_seed, stream_key
-from authors_env.view import View, observe
+from authors_env.view import Receipts, View, observe
 
 
 class Game(Position):
@@ -48,6 +48,8 @@ class Game(Position):
             self._fixed = [rules.deck.order(deck)]
         self._deal_key = stream_key(checked_seed(seed), "deal") if deal_key is None else deal_key
         self._dealt: list[bytes] = []
+        self._receipts: tuple[Receipts, ...] = ((),) * rules.players
+        self._noted_events = self._noted_hands = self._noted_stock = 0
         self._phase, self._turn = NEEDS_DEAL, 0
         self._bind()
         self._deal_on()
@@ -64,8 +66,7 @@ class Game(Position):
 
     def copy(self) -> "Game":
         """An independent game in the same position."""
-        twin, log = Game.__new__(Game), EventLog(self.rules)
-        log.words = self._log.words.copy()
+        twin, log = Game.__new__(Game), self._log.fork()
         # Copied field by field, the padding would be left as stale memory, and views would carry it.
         records = self._records.view(np.uint8).copy().view(GAME)
         twin.__setstate__({**vars(self), "_records": records, "_log": log, "_dealt": self._dealt.copy()})
@@ -95,6 +96,26 @@ class Game(Position):
             self._phase, self._turn, count = deal_one(self._spec, self._records, self._deal_key, number == 0, not fixed)
             self._dealt.append(deck.tobytes())
             self._read_events(count)
+
+    def _note_receipts(self) -> None:
+        """Work out which cards each seat has got since the last call. Only views need it, so moves do not pay."""
+        rules = self.rules
+        if self._noted_hands == len(self._dealt) and not (rules.stock_size and self._noted_stock != self.stock_size):
+            return
+        got: list[list[tuple[int, int]]] = [[] for _ in range(rules.players)]
+        count, cards = len(self._log.words), len(rules.deck.cards)
+        for index, event in enumerate(self._log.between(self._noted_events, count), self._noted_events):
+            if isinstance(event, Deal):
+                deck = self._dealt[self._noted_hands]
+                self._noted_hands, self._noted_stock = self._noted_hands + 1, rules.stock_size
+                for seat in range(rules.players):
+                    got[seat].append((index, sum(1 << deck[place] for place in dealt_places(rules, event.seat, seat))))
+            elif drawn := cards_drawn(event):
+                deck, top = self._dealt[self._noted_hands - 1], cards - self._noted_stock
+                self._noted_stock -= drawn
+                got[event.seat].append((index, sum(1 << card for card in deck[top : top + drawn])))
+        self._receipts = tuple((*old, *new) if new else old for old, new in zip(self._receipts, got, strict=True))
+        self._noted_events = count
 
     @property
     def turn(self) -> int:
@@ -139,7 +160,9 @@ class Game(Position):
 
     def view(self, seat: int) -> View:
         """All that this seat may know, and nothing else."""
-        return View(self.rules, self._records, self._seat(seat), self._log)
+        seat = self._seat(seat)
+        self._note_receipts()
+        return View(self.rules, self._records, seat, self._log, self._receipts[seat])
 
     def legal_moves(self) -> list[str]:
         return self.view(self._turn).legal_moves()

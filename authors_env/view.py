@@ -12,6 +12,7 @@ from authors_env.engine.faults import reason, refusal
 from authors_env.engine.position import EventLog, Position
 from authors_env.engine.records import MAX_SEATS
 from authors_env.errors import AuthorsError, MalformedMove
+from authors_env.events import Deal
 from authors_env.jit.compile import Array
 from authors_env.knowledge.deduce import INSIGHT
 from authors_env.knowledge.queries import belief_of, claim_chance_of, deals_of, insight_of
@@ -23,6 +24,8 @@ from authors_env.support.seeds import checked_seed, stream_key
 from authors_env.support.values import whole
 
 MAX_SAMPLES = 1_000_000
+# The cards that one seat was dealt and drew: each event's place in the history, with a set of cards.
+Receipts = tuple[tuple[int, int], ...]
 _INDICES = [np.full(1, index, np.int64) for index in range(MAX_SEATS)]
 
 
@@ -58,9 +61,10 @@ def observe(spec: Array, records: Array, seat: int, layout: Array, size: int, ac
 class View(Position):
     """One seat's snapshot of a game. It holds a copy of the public state and this seat's cards, and nothing else."""
 
-    def __init__(self, rules: Rules, games: Array, seat: int, log: EventLog) -> None:
+    def __init__(self, rules: Rules, games: Array, seat: int, log: EventLog, receipts: Receipts = ()) -> None:
         super().__init__(rules, np.zeros(1, GAME), log)
         self.seat = seat
+        self._receipts = receipts
         redact(games, 0, seat, self._records)
 
     @property
@@ -75,6 +79,20 @@ class View(Position):
     def hand(self) -> list[str]:
         """This seat's cards, sorted by book."""
         return self.rules.deck.names(int(self._own("hands")[self.seat]))
+
+    def _received(self, *, dealt: bool) -> dict[int, tuple[str, ...]]:
+        history, names = self.history, self.rules.deck.names
+        return {at: tuple(names(cards)) for at, cards in self._receipts if isinstance(history[at], Deal) == dealt}
+
+    @property
+    def dealt(self) -> dict[int, tuple[str, ...]]:
+        """The cards dealt to this seat in each hand so far, books among them, by the index in `history` of the deal."""
+        return self._received(dealt=True)
+
+    @property
+    def draws(self) -> dict[int, tuple[str, ...]]:
+        """The cards that this seat drew in all hands so far, by the index in `history` of its `Ask` or `Refill`."""
+        return self._received(dealt=False)
 
     @property
     def open_claim(self) -> OpenClaim | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from authors_env.engine.log import decode
 from authors_env.engine.records import OVER, spec_of
-from authors_env.events import Event
+from authors_env.events import Ask, Event, Refill
 from authors_env.jit.compile import Array
 from authors_env.rules import Rules
 from authors_env.support.values import whole
@@ -18,9 +18,28 @@ class EventLog:
         self.words: list[int] = []
         self._decoded: list[Event] = []
 
+    def fork(self) -> "EventLog":
+        """A log with the same events, to grow apart from this one."""
+        twin = EventLog(self.rules)
+        twin.words, twin._decoded = self.words.copy(), self._decoded.copy()
+        return twin
+
+    def between(self, start: int, stop: int) -> list[Event]:
+        self._decoded.extend(decode(self.rules, word) for word in self.words[len(self._decoded) : stop])
+        return self._decoded[start:stop]
+
     def first(self, count: int) -> tuple[Event, ...]:
-        self._decoded.extend(decode(self.rules, word) for word in self.words[len(self._decoded) : count])
-        return tuple(self._decoded[:count])
+        return tuple(self.between(0, count))
+
+
+def dealt_places(rules: Rules, first: int, seat: int) -> range:
+    """The places in the deck of the cards that a seat is dealt, where `first` gets the first card."""
+    return range((seat - first) % rules.players, len(rules.deck.cards) - rules.stock_size, rules.players)
+
+
+def cards_drawn(event: Event) -> int:
+    """How many cards the event's seat took from the stock."""
+    return event.count if isinstance(event, Refill) else int(isinstance(event, Ask) and event.drew)
 
 
 class Position:
