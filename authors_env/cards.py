@@ -8,6 +8,7 @@ from authors_env.errors import AuthorsError, MalformedMove, brief
 
 RANKS = "23456789TJQKA"
 SUITS = "CDHS"
+JOKERS = ("BJ", "RJ")  # black and red
 _SPELLINGS = str.maketrans("♣♧♦♢♥♡♠♤", "CCDDHHSS", "\ufe0e\ufe0f ")
 
 
@@ -34,8 +35,9 @@ class Deck:
 
     def card_index(self, text: object) -> int:
         if (name := _clean(text)) not in self.cards:
+            jokers = f", and the jokers are {' and '.join(JOKERS)}" if JOKERS[0] in self.cards else ""
             raise MalformedMove(
-                f"{brief(text)} is no card of this deck; cards are rank then suit, like {self.cards[0]}"
+                f"{brief(text)} is no card of this deck; cards are rank then suit, like {self.cards[0]}{jokers}"
             )
         return self.cards.index(name)
 
@@ -70,7 +72,14 @@ def standard_deck(ranks: int, suits: int) -> Deck:
     return Deck(tuple(rank + suit for rank in RANKS[:ranks] for suit in SUITS[:suits]), tuple(RANKS[:ranks]))
 
 
-LITERATURE_DECK = Deck(
-    tuple(rank + suit for suit in SUITS for rank in RANKS if rank != "8"),
-    tuple(f"{half}-{suit}" for suit in SUITS for half in ("low", "high")),
-)
+@cache
+def half_suit_deck(suits: int, eights: bool) -> Deck:
+    """The first `suits` suits, each a low and a high book. With `eights`, those and the jokers make a last book."""
+    cards = tuple(rank + suit for suit in SUITS[:suits] for rank in RANKS if rank != "8")
+    books = tuple(f"{half}-{suit}" for suit in SUITS[:suits] for half in ("low", "high"))
+    if eights:
+        return Deck((*cards, *(f"8{suit}" for suit in SUITS), *JOKERS), (*books, "eights"))
+    return Deck(cards, books)
+
+
+LITERATURE_DECK = half_suit_deck(len(SUITS), False)

@@ -24,6 +24,7 @@ MAX_LISTS = 100_000
 MAX_VALUES = 1_500_000
 MAX_NAME_LENGTH = 1000
 _KEYS = ("format", "version", "rules", "names", "deal_key", "decks", "moves")
+_NO_REPLAY = f'not a replay: it lacks "format": "{FORMAT}". Replays come from `authors play` and save_replay()'
 _TEXT_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 
 
@@ -126,6 +127,9 @@ def _number(digits: str) -> int:
 
 
 def _fields(text: str) -> dict[str, Any]:
+    # First, or some other file would be blamed for a replay's limits or syntax.
+    if not re.search(FORMAT, text, re.IGNORECASE):
+        raise AuthorsError(_NO_REPLAY)
     _refuse_oversized(text)
     try:
         stored = json.loads(text, object_pairs_hook=_unrepeated, parse_int=_number)
@@ -135,7 +139,7 @@ def _fields(text: str) -> dict[str, Any]:
         _unrepeated([(key.strip().lower(), value) for key, value in stored.items()]) if type(stored) is dict else {}
     )
     if str(fields.get("format")).strip().lower() != FORMAT:
-        raise AuthorsError(f'not a replay: it lacks "format": "{FORMAT}"')
+        raise AuthorsError(_NO_REPLAY)
     if (version := whole("version", fields.get("version"), 1)) > VERSION:
         raise AuthorsError(
             f"this replay has version {brief(version)}, and this release reads up to {VERSION}; upgrade authors-env"

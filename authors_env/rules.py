@@ -1,22 +1,69 @@
 """The options that make each game, and the five presets."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import FrozenInstanceError
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from authors_env.cards import LITERATURE_DECK, Deck, standard_deck
+from authors_env.cards import Deck, half_suit_deck, standard_deck
 from authors_env.errors import AuthorsError, brief
 from authors_env.support.values import choice, flag, is_none, whole
 
 
+class Option(NamedTuple):
+    """An option's default and its values: one of `words`, a whole number in `span`, or else true or false."""
+
+    default: Any
+    words: tuple[str, ...] = ()
+    span: tuple[int, int | None] | None = None
+    teams: bool | None = None  # whether it is only for games with teams, or only for those without; None for all
+
+    def checked(self, name: str, value: object) -> object:
+        if self.default is None and is_none(value):
+            return None
+        if self.words:
+            return choice(f"{name} value", value, self.words)
+        return whole(name, value, *self.span) if self.span else flag(name, value)
+
+
+OPTION_TABLE: Mapping[str, Option] = {
+    "players": Option(4, span=(2, 8)),
+    "ask": Option("card", words=("card", "rank"), teams=False),
+    "hand_size": Option(None, span=(1, 52), teams=False),
+    "after_miss": Option("left", words=("left", "asked")),
+    "refill": Option(5, span=(1, None), teams=False),
+    "lucky_draw": Option(False, teams=False),
+    "bluff": Option(False),
+    "end_on_empty_hand": Option(False, teams=False),
+    "end_on_empty_stock": Option(False, teams=False),
+    "target_books": Option(None, span=(1, 1000)),
+    "tiebreak": Option(False),
+    "ranks": Option(13, span=(2, 13), teams=False),
+    "suits": Option(4, span=(2, 4)),
+    "max_asks": Option(2000, span=(1, 1_000_000)),
+    "eights": Option(False, teams=True),
+    "misplaced": Option("void", words=("void", "lost"), teams=True),
+}
+OPTIONS = tuple(OPTION_TABLE)
+_DEFAULTS = {name: option.default for name, option in OPTION_TABLE.items()}
+
+
 class Preset(NamedTuple):
+    """A game: its table sizes, the defaults that it changes, and what no option changes."""
+
     env_name: str
     summary: str
     player_counts: tuple[int, ...]
     options: Mapping[str, Any]
     has_pool: bool = False
+    teams: bool = False  # even seats against odd seats, with claims and passes
+    deck: Callable[["Rules"], Deck] = lambda rules: standard_deck(rules.ranks, rules.suits)
+
+    @property
+    def applicable(self) -> tuple[str, ...]:
+        """The options that this game takes. Any other is refused, unless it is given its default."""
+        return tuple(name for name, option in OPTION_TABLE.items() if option.teams in (None, self.teams))
 
 
 PRESETS: Mapping[str, Preset] = {
@@ -27,48 +74,14 @@ PRESETS: Mapping[str, Preset] = {
     "authors-pool": Preset("AuthorsPool", "Authors, with a stock to draw from", (2, 3, 4, 5, 6), {}, has_pool=True),
     "go-fish": Preset("GoFish", "ask for a rank; draw on a miss", (2, 3, 4, 5, 6), {"ask": "rank"}, has_pool=True),
     "literature": Preset(
-        "Literature", "two teams, half-suits and claims", (6, 8), {"players": 6, "after_miss": "asked"}
+        "Literature",
+        "two teams, half-suits and claims",
+        (4, 6, 8),
+        {"players": 6, "after_miss": "asked"},
+        teams=True,
+        deck=lambda rules: half_suit_deck(rules.suits, rules.eights),
     ),
 }
-
-_DEFAULTS: Mapping[str, Any] = {
-    "players": 4,
-    "ask": "card",
-    "hand_size": None,
-    "after_miss": "left",
-    "refill": 5,
-    "lucky_draw": False,
-    "bluff": False,
-    "end_on_empty_hand": False,
-    "end_on_empty_stock": False,
-    "target_books": None,
-    "tiebreak": False,
-    "ranks": 13,
-    "suits": 4,
-    "max_asks": 2000,
-}
-OPTIONS = tuple(_DEFAULTS)
-_WORDS = {"ask": ("card", "rank"), "after_miss": ("left", "asked")}
-_RANGES = {
-    "players": (2, 8),
-    "hand_size": (1, 52),
-    "refill": (1, None),
-    "target_books": (1, 1000),
-    "ranks": (2, 13),
-    "suits": (2, 4),
-    "max_asks": (1, 1_000_000),
-}
-_LITERATURE_OPTIONS = ("players", "bluff", "after_miss", "target_books", "tiebreak", "max_asks")
-
-
-def _checked(option: str, value: object) -> object:
-    if _DEFAULTS[option] is None and is_none(value):
-        return None
-    if option in _WORDS:
-        return choice(f"{option} value", value, _WORDS[option])
-    if option in _RANGES:
-        return whole(option, value, *_RANGES[option])
-    return flag(option, value)
 
 
 class Rules:
@@ -77,6 +90,7 @@ class Rules:
     game: str
     overrides: Mapping[str, Any]
     deck: Deck
+    teams: bool
     players: int
     ask: str
     hand_size: int | None
@@ -91,6 +105,8 @@ class Rules:
     ranks: int
     suits: int
     max_asks: int
+    eights: bool
+    misplaced: str
 
     def __init__(self, game: str = "authors", **options: Any) -> None:
         game = choice("game", game, PRESETS)
@@ -99,13 +115,13 @@ class Rules:
             option = choice("option", key, OPTIONS)
             if option in overrides:
                 raise AuthorsError(f"option {option} is given twice")
-            overrides[option] = _checked(option, value)
-        values = {**_DEFAULTS, **PRESETS[game].options, **overrides}
-        if PRESETS[game].has_pool and "hand_size" not in overrides:
+            overrides[option] = OPTION_TABLE[option].checked(option, value)
+        preset = PRESETS[game]
+        values = {**_DEFAULTS, **preset.options, **overrides}
+        if preset.has_pool and "hand_size" not in overrides:
             values["hand_size"] = 7 if values["players"] == 2 else 5
-        deck = LITERATURE_DECK if game == "literature" else standard_deck(values["ranks"], values["suits"])
-        vars(self).update(values, game=game, overrides=MappingProxyType(overrides), deck=deck)
-        vars(self)["_identity"] = (game, *values.values())
+        vars(self).update(values, game=game, overrides=MappingProxyType(overrides), teams=preset.teams)
+        vars(self).update(deck=preset.deck(self), _identity=(game, *values.values()))
         self._refuse_impossible()
 
     @classmethod
@@ -139,10 +155,6 @@ class Rules:
         return Rules(self.game, **kept, **options)
 
     @property
-    def teams(self) -> bool:
-        return self.game == "literature"
-
-    @property
     def sides(self) -> int:
         return 2 if self.teams else self.players
 
@@ -168,14 +180,12 @@ class Rules:
         return self.num_asks + (len(self.deck.books) + self.players if self.teams else 0)
 
     def _refuse_impossible(self) -> None:
-        cards, counts = len(self.deck.cards), PRESETS[self.game].player_counts
-        if self.teams:
-            for option, value in self.overrides.items():
-                if option not in _LITERATURE_OPTIONS and value != _DEFAULTS[option]:
-                    raise AuthorsError(
-                        f"{option} does not apply to literature; these do: {', '.join(_LITERATURE_OPTIONS)}"
-                    )
-        elif self.players == 2 and self.stock_size == 0:
+        preset = PRESETS[self.game]
+        cards, counts = len(self.deck.cards), preset.player_counts
+        for option, value in self.overrides.items():
+            if value != _DEFAULTS[option] and option not in preset.applicable:
+                raise AuthorsError(f"{option} does not apply to {self.game}; these do: {', '.join(preset.applicable)}")
+        if not self.teams and self.players == 2 and self.stock_size == 0:
             raise AuthorsError(
                 "players=2 needs a stock: without one no ask can miss, so the first player takes every book. "
                 "Play authors-pool or go-fish, with a hand_size that leaves cards"
@@ -189,6 +199,7 @@ class Rules:
                 f"hand_size={self.hand_size} for {self.players} players exceeds the {cards}-card deck",
             ),
             (self.end_on_empty_stock and not self.stock_size, f"end_on_empty_stock {no_stock}"),
+            (self.eights and self.suits != 4, f"eights needs all four suits, not suits={self.suits}"),
             (self.lucky_draw and not self.stock_size, f"lucky_draw {no_stock}"),
             (
                 self.bluff and self.ask == "rank",

@@ -20,7 +20,9 @@ def random_rules(rng):
             "tiebreak": (False, True),
             "max_asks": (1, 7, 30, 150, 150, 150, 150, 150),
         }
-        if preset != "literature":
+        if PRESETS[preset].teams:
+            values |= {"suits": (2, 3, 4, 4, 4), "eights": (False, True), "misplaced": ("void", "lost")}
+        else:
             values |= {
                 "ranks": (2, 3, 4, 5, 6, 8, 13),
                 "suits": (2, 3, 4, 4),

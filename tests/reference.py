@@ -124,6 +124,8 @@ class Reference:
             outcome, scorer = "lost", 1 - team
         elif holders == named:
             outcome, scorer = "right", team
+        elif self.rules.misplaced == "lost":
+            outcome, scorer = "lost", 1 - team
         else:
             outcome, scorer = "void", None
         self.history.append(Claim(self.turn, book, named, holders, outcome))

@@ -181,9 +181,9 @@ def _resolve_claim(spec: Record, secret: Record, public: Record, book: int) -> N
         _set_hand(secret, public, holder, secret.hands[holder] & ~cards)
     public.in_play &= ~cards
     public.named[book], public.holders[book] = secret.named, holders
-    outcome = CLAIM_LOST if opposed else CLAIM_RIGHT if holders == secret.named else CLAIM_VOID
+    outcome = CLAIM_RIGHT if holders == secret.named else CLAIM_LOST if opposed or spec.misplaced_lost else CLAIM_VOID
     if outcome != CLAIM_VOID:
-        score_book(public, spec.side_of[seat] ^ int(opposed))
+        score_book(public, spec.side_of[seat] ^ int(outcome == CLAIM_LOST))
     secret.unnamed = secret.named = 0
     announce(public, outcome, seat, seat, book, 0, 0)
 

@@ -6,18 +6,19 @@ import numpy as np
 
 from authors_env.jit.compile import Array
 from authors_env.jit.memory import record
-from authors_env.rules import Rules
+from authors_env.rules import OPTION_TABLE, Rules
 
 MAX_SEATS = 8
-MAX_CARDS = 52
+MAX_CARDS = 54
 MAX_BOOKS = 13
 MAX_BOOK_SIZE = 6
-MAX_CLAIMS = 8
+MAX_CLAIMS = 9
 EVENT_CAPACITY = 512
 MAX_BARREN_HANDS = 100
 
 PLAYING, NEEDS_DEAL, OVER = 0, 1, 2
 
+# A field is filled from the attribute of `Rules` with its name; `ask_rank` is true where `ask` is "rank", and so on.
 SPEC = record(
     players="i8",
     sides="i8",
@@ -41,6 +42,7 @@ SPEC = record(
     end_on_empty_hand="?",
     end_on_empty_stock="?",
     tiebreak="?",
+    misplaced_lost="?",
     book_of=("i1", MAX_CARDS),
     side_of=("i1", MAX_SEATS),
     team_of=("i2", MAX_SEATS),  # the seats on each seat's side, as bits
@@ -86,13 +88,14 @@ def spec_of(rules: Rules) -> Array:
     deck, seats = rules.deck, range(rules.players)
     spec = np.zeros(1, SPEC)
     first_cards = sum(1 << card for card in range(0, len(deck.cards), deck.book_size))
+    worded = {f"{name}_{getattr(rules, name)}": True for name, option in OPTION_TABLE.items() if option.words}
     for name in SPEC.names or ():
-        if isinstance(value := getattr(rules, name, None), int) and name != "refill":
+        if isinstance(value := getattr(rules, name, worded.get(name)), int) and name != "refill":
             spec[name] = value
     spec["cards"], spec["books"], spec["book_size"] = len(deck.cards), len(deck.books), deck.book_size
     spec["askable"], spec["refill"] = len(rules.askable), min(rules.refill, MAX_CARDS)
     spec["first_cards"], spec["last_cards"] = first_cards, first_cards << (deck.book_size - 1)
-    spec["ask_rank"], spec["turn_to_asked"] = rules.ask == "rank", rules.after_miss == "asked"
+    spec["turn_to_asked"] = rules.after_miss == "asked"
     spec["book_of"] = np.arange(MAX_CARDS) // deck.book_size
     for seat in seats:
         spec["side_of"][0, seat] = rules.side(seat)

@@ -7,7 +7,7 @@ and one weight a place is tuned until the expected hand sizes are the true ones.
 
 import numpy as np
 
-from authors_env.engine.records import MAX_BOOK_SIZE, MAX_CARDS
+from authors_env.engine.records import MAX_BOOK_SIZE
 from authors_env.engine.sets import book_marks, books_touched, whole_books
 from authors_env.jit.bits import count, lowest
 from authors_env.jit.compile import Array, Record, inlined, kernel
@@ -65,7 +65,7 @@ def card_chance(spec: Record, belief: Record, place: int, card: int) -> float:
 def write_chances(spec: Record, belief: Record, place: int, target: Array, start: int) -> None:
     """Write one place's probabilities in card order."""
     size, chances = spec.book_size, belief.chances
-    if spec.cards == MAX_CARDS:
+    if size == 4 and spec.books == 13:
         store_transposed(target, start, chances, place * _ROW)
         return
     for member in range(size):

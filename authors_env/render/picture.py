@@ -61,7 +61,7 @@ class _Painter:
 
     def books(self) -> None:
         books, owners = self.rules.deck.books, book_owners(self.view)
-        across = 4 if self.rules.teams else 7
+        across = math.ceil(len(books) / 2) if self.rules.teams and len(books) > 4 else 7
         top = _MIDDLE[1] - (48 if self.rules.stock_size else 25)
         for index, book in enumerate(books):
             row, column = divmod(index, across)
@@ -76,9 +76,10 @@ class _Painter:
         fill = "#14503b" if book not in owners else _DIM if owner is None else _SIDES[owner]
         self.put(sprites.panel(_TILE, fill, "#4f8f75", radius=6), at)
         x, y = at[0], at[1] - 7 * (book in owners)
-        if self.rules.teams:
-            self.write("Lo" if book.startswith("low") else "Hi", (x - 8, y), 14, colour)
-            self.put(sprites.suit_mark(book[-1], 14, colour), (x + 10, y))
+        half, _, suit = book.partition("-")
+        if suit or book == "eights":
+            self.write({"low": "Lo", "high": "Hi", "eights": "8s"}[half], (x - 8, y), 14, colour)
+            self.put(sprites.suit_mark(suit or sprites.STAR, 14, colour), (x + 10, y))
         else:
             self.write(book.replace("T", "10"), (x, y), 20, colour)
         if book in owners:

@@ -6,8 +6,11 @@ from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
+from authors_env.cards import JOKERS
+
 CARD = (62, 88)
 INK, RED, PAPER = "#1c2126", "#c0262d", "#fdfaf2"
+STAR = "*"  # stands for a joker's suit
 _FINE = 4
 
 
@@ -31,12 +34,18 @@ def _heart() -> list[tuple[float, float]]:
     return [(0.5 + 0.47 * math.sin(t) ** 3, (13 - y) / 31) for t, y in zip(angles, heights, strict=True)]
 
 
+def _star() -> list[tuple[float, float]]:
+    points = [(math.tau * step / 10, 0.21 if step % 2 else 0.52) for step in range(10)]
+    return [(0.5 + reach * math.sin(angle), 0.54 - reach * math.cos(angle)) for angle, reach in points]
+
+
 _STEM = [(0.46, 0.45), (0.54, 0.45), (0.56, 0.82), (0.68, 0.98), (0.32, 0.98), (0.44, 0.82)]
 _OUTLINES = {
     "C": [_STEM],
     "D": [[(0.5, 0.0), (0.9, 0.5), (0.5, 1.0), (0.1, 0.5)]],
     "H": [_heart()],
     "S": [[(x, 0.82 - 0.84 * y) for x, y in _heart()], _STEM],
+    STAR: [_star()],
 }
 _CLUB_LEAVES = ((0.5, 0.25), (0.26, 0.57), (0.74, 0.57))
 
@@ -57,8 +66,18 @@ def suit_mark(suit: str, size: int, colour: str) -> Image.Image:
     return large.reduce(_FINE)
 
 
+def _joker_face(colour: str) -> Image.Image:
+    face = panel(CARD, PAPER, "#8d8877", radius=6).copy()
+    for place, letter in enumerate("JOKER"):
+        ImageDraw.Draw(face).text((10, 12 + 13 * place), letter, colour, font(13), anchor="mm")
+    face.alpha_composite(suit_mark(STAR, 34, colour), (22, 46))
+    return face
+
+
 @cache
 def card_face(card: str) -> Image.Image:
+    if card in JOKERS:
+        return _joker_face((INK, RED)[JOKERS.index(card)])
     rank, suit = card.replace("T", "10")[:-1], card[-1]
     colour, face = suit_colour(suit), panel(CARD, PAPER, "#8d8877", radius=6).copy()
     ImageDraw.Draw(face).text((11, 13), rank, colour, font(15 if rank == "10" else 19), anchor="mm")

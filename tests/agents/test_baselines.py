@@ -26,11 +26,11 @@ OBSERVATIONS = {
 }
 
 
-def playout_hash(preset, threads=1):
-    """Every baseline against itself, at every table size."""
+def playout_hash(preset, threads=1, sizes=None, **options):
+    """Every baseline against itself, at every table size. Literature for four is pinned with its house rules."""
     digest = hashlib.sha256()
-    for players in PRESETS[preset].player_counts:
-        tables = Tables(Rules(preset, players=players), 300, record=True, threads=threads)
+    for players in sizes or ((6, 8) if preset == "literature" else PRESETS[preset].player_counts):
+        tables = Tables(Rules(preset, players=players, **options), 300, record=True, threads=threads)
         rows = tables.all_rows
         tables.start(rows, rows, rows + 1000, 1 + rows[:, None] % len(BASELINES))
         tables.advance()
@@ -38,8 +38,8 @@ def playout_hash(preset, threads=1):
     return digest.hexdigest()[:16]
 
 
-def observation_hash(preset):
-    batch, rng, digest = BatchEnv(preset, 8, seed=0), np.random.RandomState(0), hashlib.sha256()
+def observation_hash(preset, **options):
+    batch, rng, digest = BatchEnv(preset, 8, seed=0, **options), np.random.RandomState(0), hashlib.sha256()
     step = batch.reset()
     for _ in range(300):
         step = batch.step((step.action_mask * (1 + rng.rand(*step.action_mask.shape))).argmax(axis=1))

@@ -10,6 +10,7 @@ from authors_env import AuthorsError, Game, IllegalMove, Rules, load_replay, rep
 from authors_env.replay import read_replay, replay_text
 from authors_env.rules import PRESETS
 
+OPENING = '{"format": "authors-replay", "moves": '
 KEPT = Path(__file__).parent.parent / "data" / "replay-v1.json"
 
 
@@ -37,6 +38,7 @@ def edited(**fields):
         *map(Rules, PRESETS),
         Rules("go-fish", target_books=12, tiebreak=True, lucky_draw=True),
         Rules("authors", max_asks=5),
+        Rules("literature", players=4, eights=True, misplaced="lost"),
         Rules("authors-pool", players=2, ranks=2, suits=2, hand_size=1, target_books=5),
     ],
     ids=repr,
@@ -107,7 +109,10 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, resave):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (lambda: "", "line 1, column 1: not valid JSON"),
+        (lambda: "", "not a replay"),
+        (lambda: "<!doctype html>", "not a replay"),
+        (lambda: (KEPT.parent / "tournament-v1.json").read_text("utf-8"), "not a replay"),
+        (lambda: '{"results": [{"agent": "authors-replay"}]}', "not a replay"),
         (lambda: KEPT.read_text("utf-8")[:-9], r"line \d+, column \d+: not valid JSON"),
         (lambda: KEPT.read_text("utf-8").encode("latin-1"), "line 5 is in an unknown encoding"),
         (lambda: "[]", "not a replay"),
@@ -127,7 +132,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, resave):
         (lambda: edited(decks=read_replay(KEPT).decks * 2), "decks: there are 2"),
         (lambda: edited(names=["a"]), "names must be a list of 3"),
         (lambda: edited(deal_key="x"), "deal_key must be"),
-        (lambda: '{"version": ' + "9" * 5000 + "}", "too long"),
+        (lambda: OPENING + "9" * 5000 + "}", "too long"),
     ],
 )
 def test_a_damaged_file_is_refused_with_the_place_and_the_reason(tmp_path, content, message):
@@ -139,10 +144,10 @@ def test_a_damaged_file_is_refused_with_the_place_and_the_reason(tmp_path, conte
     ("content", "message"),
     [
         (lambda: " " * (replay.MAX_BYTES + 1), "at most 16,777,216 bytes"),
-        (lambda: "[" * 10**6, "nested 3 deep"),
-        (lambda: "[" + "[]," * 200_000 + "[]]", "at most 100,000 lists"),
-        (lambda: "[" + "1," * 2_000_000 + "1]", "1,500,000 values"),
-        (lambda: '["' + '\\"' * 10**6, "not valid JSON"),
+        (lambda: OPENING + "[" * 10**6, "nested 3 deep"),
+        (lambda: OPENING + "[" + "[]," * 200_000 + "[]]}", "at most 100,000 lists"),
+        (lambda: OPENING + "[" + "1," * 2_000_000 + "1]}", "1,500,000 values"),
+        (lambda: OPENING + '["' + '\\"' * 10**6, "not valid JSON"),
     ],
 )
 def test_a_file_past_the_limits_is_refused_in_little_memory(tmp_path, content, message):

@@ -7,11 +7,12 @@ import random
 
 import numpy as np
 import pytest
-from mixes import lively_action, mixes, positions, truth
+from mixes import lively_action, mixes, positions, random_rules, truth
 from reference import MAX_BARREN_HANDS, Reference
 
 from authors_env import Game, IllegalMove, Rules
 from authors_env.events import Ask, BookLaid, Claim, Deal, Pass, Refill
+from authors_env.rules import OPTIONS
 
 
 def reference_of(game):
@@ -34,6 +35,11 @@ def assert_same(game, reference):
         assert game.legal_moves()
 
 
+def test_the_mixes_vary_every_option():
+    drawn = [random_rules(random.Random(seed)) for seed in range(200)]
+    assert [option for option in OPTIONS if len({getattr(rules, option) for rules in drawn}) < 2] == []
+
+
 def features(game):
     """The rare things that happened in a game."""
     for event, following in itertools.pairwise([*game.history, None]):
@@ -52,6 +58,10 @@ def features(game):
                 yield "forced pass"
             case Pass(seat, target), _:
                 yield "pass to an opponent" if (seat - target) % 2 else "pass to a teammate"
+            case Claim(seat, outcome="lost", holders=holders), _ if all((seat - at) % 2 == 0 for at in holders):
+                yield "claim lost though within the team"
+            case Claim(book="eights", outcome="right"), _:
+                yield "eights claimed"
             case Claim(outcome=outcome), _:
                 yield f"claim {outcome}"
     if game.over:
@@ -79,7 +89,7 @@ def play_in_lockstep(count, salt):
 
 def test_every_position_agrees_with_the_reference():
     seen = play_in_lockstep(300, "agreement")
-    assert len(seen) == 16, f"the mixes must reach every rare event, but reached only {seen}"
+    assert len(seen) == 18, f"the mixes must reach every rare event, but reached only {seen}"
 
 
 @pytest.mark.slow
@@ -138,15 +148,16 @@ def test_every_masked_action_is_refused_with_its_rule_and_changes_nothing():
 
 
 def test_whole_claims_are_accepted_just_where_the_reference_allows_them():
-    rules, checked = Rules.preset("literature"), collections.Counter()
+    checked = collections.Counter()
     for seed in range(12):
+        rules = Rules.preset("literature", players=(4, 6, 8)[seed % 3], eights=seed % 2 == 1)
         game, rng = Game(rules, seed=seed), random.Random(seed)
         reference = reference_of(game)
         while not game.over:
             book = rng.choice(game.books_in_play)
             allowed = reference.whole_claims(book)
             words = rng.choice(allowed or [f"claim {book} 0 0 0 0 0 0"]).split()
-            words[rng.randrange(2, 8)] = str(rng.randrange(6))
+            words[rng.randrange(2, 8)] = str(rng.randrange(rules.players))
             claim, twin = " ".join(words), game.copy()
             checked[claim in allowed] += 1
             if claim in allowed:

@@ -131,6 +131,23 @@ def test_claims(claim, outcome, books):
     assert (game.history[-1].outcome, game.books, game.turn, sum(game.hand_sizes)) == (outcome, books, 0, 42)
 
 
+@pytest.mark.parametrize(
+    ("claim", "outcome", "books"),
+    [("claim low-C 0 0 2 2 4 4", "right", (1, 0)), ("claim low-C 0 0 2 4 2 4", "lost", (0, 1))],
+)
+def test_a_misplaced_claim_can_go_to_the_opponents(claim, outcome, books):
+    game = played(literature(misplaced="lost"), claim)
+    assert (game.history[-1].outcome, game.books, game.turn) == (outcome, books, 0)
+
+
+def test_the_eights_and_jokers_are_a_book_at_a_table_of_four():
+    game = dealt("literature", "8C 8D ... | RJ ... | 8H 8S BJ ... | ...", eights=True)
+    assert game.hand_sizes == (14, 14, 13, 13)
+    played(game, "ask 1 rj, claim Eights 0 0 2 2 2 0")
+    assert game.moves[-2:] == ["ask 1 RJ", "claim eights 0 0 2 2 2 0"]
+    assert (game.history[-1].outcome, "eights" in game.books_in_play) == ("right", False)
+
+
 def test_a_claim_in_steps_skips_the_claimers_own_cards():
     game = played(literature(), "claim low-C")
     assert (game.legal_moves(), game.view(0).open_claim.card) == (["name 2", "name 4"], "4C")

@@ -8,6 +8,7 @@ import pytest
 
 from authors_env import AuthorsError, Game, MalformedMove, Rules
 from authors_env.moves import checked_action, move_text, parse_move
+from authors_env.rules import PRESETS
 
 LITERATURE = Rules.preset("literature")
 
@@ -53,7 +54,11 @@ def test_rules_are_frozen_values():
         ("go-fish", {"hand_size": 13, "lucky_draw": True}, "lucky_draw needs a stock"),
         ("go-fish", {"bluff": True}, "bluff needs ask='card'"),
         ("authors", {"players": 7}, r"players must be one of \(3, 4, 5, 6\)"),
-        ("literature", {"players": 7}, r"players must be one of \(6, 8\)"),
+        ("literature", {"players": 7}, r"players must be one of \(4, 6, 8\)"),
+        ("literature", {"eights": True, "suits": 3}, "eights needs all four suits"),
+        ("literature", {"misplaced": "lose"}, "did you mean 'lost'"),
+        ("authors", {"eights": True}, "eights does not apply to authors"),
+        ("go-fish", {"misplaced": "lost"}, "misplaced does not apply to go-fish"),
         *(
             ("literature", {option: value}, f"{option} does not apply to literature")
             for option, value in (
@@ -64,7 +69,6 @@ def test_rules_are_frozen_values():
                 ("end_on_empty_hand", True),
                 ("end_on_empty_stock", True),
                 ("ranks", 6),
-                ("suits", 2),
             )
         ),
         ("authors", {"ranks": 14}, "ranks must be a whole number from 2 to 13"),
@@ -90,6 +94,18 @@ def test_cards_are_indexed_book_by_book():
     assert Rules.preset("authors", ranks=2, suits=3).deck.cards == ("2C", "2D", "2H", "3C", "3D", "3H")
     assert LITERATURE.deck.books[:3] == ("low-C", "high-C", "low-D")
     assert LITERATURE.deck.book_cards(1) == ("9C", "TC", "JC", "QC", "KC", "AC")
+    assert LITERATURE.replace(suits=2).deck.books == ("low-C", "high-C", "low-D", "high-D")
+    deck = LITERATURE.replace(eights=True).deck
+    assert (deck.cards[:48], deck.books[8:]) == (LITERATURE.deck.cards, ("eights",))
+    assert deck.book_cards(8) == ("8C", "8D", "8H", "8S", "BJ", "RJ")
+
+
+def test_a_game_is_data_and_its_name_decides_nothing(monkeypatch):
+    monkeypatch.setitem(PRESETS, "fish", PRESETS["literature"]._replace(options={"players": 6, "eights": True}))
+    fish, literature = Game("fish", seed=0), Game(LITERATURE.replace(eights=True, after_miss="left"), seed=0)
+    assert fish.legal_moves() == literature.legal_moves()
+    with pytest.raises(AuthorsError, match="ranks does not apply to fish"):
+        Rules("fish", ranks=5)
 
 
 @pytest.mark.parametrize(
