@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     dataset = record(arguments.agent, arguments.dataset, against, chosen_rules(arguments, default), **given)
     print(
         f"Saved {dataset.total_steps:,} decisions from {dataset.total_episodes:,} games "
-        f"({dataset.storage.get_size():,.1f} MB) in {dataset.storage.data_path.parent}\n"
+        f"({dataset.storage.metadata['dataset_size']:,.1f} MB) in {dataset.storage.data_path.parent}\n"
         f"Open it with minari.load_dataset({dataset.id!r})"
     )
     return 0

@@ -117,7 +117,8 @@ def _new_dataset(dataset_id: str) -> Iterator[Path]:
     try:
         if os.path.lexists(path := get_dataset_path(dataset_id)):
             raise AuthorsError(f"{path} already exists; choose another ID, or run: minari delete {dataset_id}")
-        draft = get_dataset_path(f".{secrets.token_hex(6)}.partial")
+        # Minari cannot write under a relative path.
+        draft = get_dataset_path(f".{secrets.token_hex(6)}.partial").absolute()
         draft.mkdir()
         try:
             yield draft / "data"

@@ -22,7 +22,7 @@ SMALL = Rules.preset("authors", players=3, ranks=3)
 
 @pytest.fixture(autouse=True)
 def store(tmp_path, monkeypatch):
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "datasets")
     monkeypatch.chdir(tmp_path)
     return tmp_path / "datasets"
 
@@ -111,7 +111,8 @@ def test_an_opponents_file_is_found_from_another_folder(tmp_path, monkeypatch):
     (tmp_path / "first.py").write_text("def play(observations, masks):\n    return masks.argmax(1)\n")
     dataset = record("closer", "mine-v0", against="first.py:play", game=SMALL.replace(max_asks=30), games=2)
     monkeypatch.chdir(tmp_path / "datasets")
-    assert_replays(dataset)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", ".")
+    assert_replays(minari.load_dataset(dataset.id))
 
 
 @pytest.mark.parametrize(
