@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from authors_env.engine.position import Position
 from authors_env.events import BookLaid, Claim, Deal, Event
+from authors_env.rules import Rules
 
 
 def this_hand(history: Sequence[Event]) -> Sequence[Event]:
@@ -12,13 +13,18 @@ def this_hand(history: Sequence[Event]) -> Sequence[Event]:
     return history[start:]
 
 
-def book_owners(position: Position) -> dict[str, int | None]:
-    """The side that scored each book that has left play in this hand; None where nobody did."""
+def owners_after(rules: Rules, events: Sequence[Event]) -> dict[str, int | None]:
+    """The side that scored each book that left play in these events of one hand; None where nobody did."""
     owners: dict[str, int | None] = {}
-    for event in this_hand(position.history):
+    for event in events:
         if isinstance(event, BookLaid):
-            owners[event.book] = position.rules.side(event.seat)
+            owners[event.book] = rules.side(event.seat)
         elif isinstance(event, Claim):
-            side = position.rules.side(event.seat)
+            side = rules.side(event.seat)
             owners[event.book] = {"right": side, "lost": 1 - side, "void": None}[event.outcome]
     return owners
+
+
+def book_owners(position: Position) -> dict[str, int | None]:
+    """As `owners_after`, for the hand being played."""
+    return owners_after(position.rules, this_hand(position.history))

@@ -24,6 +24,12 @@ OBSERVATIONS = {
     "go-fish": "0ea7ecece159c5c9",
     "literature": "4dd3024a5bdb6a64",
 }
+# Literature's other tables: the options, the table sizes of the playouts, and the two hashes.
+HOUSE_RULES = [
+    ({}, (4,), "00afb0d19ff6d6a6", "d48bd1a49715bf23"),
+    ({"suits": 2}, (4, 6, 8), "1f08528c0a22b673", "5081c2218cf0f451"),
+    ({"eights": True, "misplaced": "lost"}, (4, 6, 8), "2a0ae764dca66d93", "852692b0cc4ea943"),
+]
 
 
 def playout_hash(preset, threads=1, sizes=None, **options):
@@ -56,6 +62,12 @@ def test_the_baselines_play_as_pinned(preset, threads):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_version_0_observes_as_pinned(preset):
     assert observation_hash(preset) == OBSERVATIONS[preset]
+
+
+@pytest.mark.parametrize(("options", "sizes", "playouts", "observations"), HOUSE_RULES)
+def test_literatures_house_rules_play_and_observe_as_pinned(options, sizes, playouts, observations):
+    assert playout_hash("literature", sizes=sizes, **options) == playouts
+    assert observation_hash("literature", players=4, **options) == observations
 
 
 @pytest.mark.parametrize(
