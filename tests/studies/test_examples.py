@@ -1,0 +1,34 @@
+"""The examples of a network with a memory, and of a self-play loop of one's own."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+import torch
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def ppo():
+    threads = torch.get_num_threads()
+    with torch.random.fork_rng():
+        yield runpy.run_path(str(EXAMPLES / "self_play_ppo.py"))
+    torch.set_num_threads(threads)
+
+
+def test_advantages_follow_each_seats_own_moves(ppo):
+    # Seat 0 moves twice, seat 1 ends the game and both are paid, then seat 0 opens the next game.
+    seats, values = torch.tensor([[0], [0], [1], [0]]), torch.tensor([[0.5], [0.25], [0.125], [8.0]])
+    rewards = torch.tensor([[[1.0, -1.0]], [[0.0, 0.0]], [[-2.0, 2.0]], [[4.0, -4.0]]])
+    advantage, known = ppo["advantages"](values, seats, rewards, torch.tensor([[False], [False], [True], [False]]))
+    second = -2 - 0.25
+    assert advantage[:3, 0].tolist() == pytest.approx([1 + 0.25 - 0.5 + ppo["GAE_LAMBDA"] * second, second, 2 - 0.125])
+    assert known[:, 0].tolist() == [True, True, True, False]
+
+
+def test_the_self_play_loop_learns(ppo, capsys):
+    ppo["main"](steps=120_000, games=600, seed=0)
+    before, after = re.findall(r"random .* ([\d.]+)% to ([\d.]+)%", capsys.readouterr().out)
+    assert float(after[0]) > float(before[1]) + 5
