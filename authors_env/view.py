@@ -1,7 +1,8 @@
 """All that one seat may know."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +52,17 @@ def _unpacked(card_sets: NDArray[np.int64], cards: int) -> NDArray[np.bool_]:
     return np.asarray(card_sets[..., None] >> np.arange(cards) & 1, dtype=np.bool_)
 
 
+class _MoveTexts(NamedTuple):
+    by_action: NDArray[np.object_]
+    actions: dict[str, int]
+
+
+@lru_cache(maxsize=256)
+def _move_texts(rules: Rules, seat: int, claiming: bool) -> _MoveTexts:
+    texts = [moves.action_text(rules, seat, action, claiming=claiming) for action in range(rules.num_actions)]
+    return _MoveTexts(np.array(texts, np.object_), {text: action for action, text in enumerate(texts)})
+
+
 def observe(spec: Array, records: Array, seat: int, layout: Array, size: int, actions: int) -> tuple[Array, Array]:
     """A seat's observation vector and action mask in a lone game."""
     vector, mask = np.empty((1, size), np.float32), np.empty((1, actions), np.int8)
@@ -61,11 +73,38 @@ def observe(spec: Array, records: Array, seat: int, layout: Array, size: int, ac
 class View(Position):
     """One seat's snapshot of a game. It holds a copy of the public state and this seat's cards, and nothing else."""
 
+    seat: int
+    """Whose view this is."""
+    _known_texts: _MoveTexts | None = None
+
     def __init__(self, rules: Rules, games: Array, seat: int, log: EventLog, receipts: Receipts = ()) -> None:
         super().__init__(rules, np.zeros(1, GAME), log)
         self.seat = seat
         self._receipts = receipts
         redact(games, 0, seat, self._records)
+
+    @classmethod
+    def from_transcript(cls, text: str) -> "View":
+        """The view that a transcript describes, with no `Game` behind it.
+
+        A line that is malformed, illegal, or impossible after the earlier ones raises `TranscriptError`, which gives
+        its number and the reason. Suits that the text leaves out are filled in with ones that fit.
+        """
+        from authors_env.transcripts.reading import Reader, lines_of
+
+        return Reader(lines_of(text)).view()
+
+    def transcript(self) -> str:
+        """All that this seat knows, as text with one event a line. `View.from_transcript` reads it back."""
+        from authors_env.transcripts.writing import transcript_of
+
+        return transcript_of(self)
+
+    def _with_log(self, log: EventLog) -> "View":
+        """This view, on another log of the same events. Agents that remember know a game by its log."""
+        twin = View.__new__(type(self))
+        twin.__dict__ = {**vars(self), "_log": log}
+        return twin
 
     @property
     def redacted(self) -> Array:
@@ -118,18 +157,25 @@ class View(Position):
         mask_of(self._spec, self._records, self.seat, mask)
         return mask
 
+    def _texts(self) -> _MoveTexts:
+        if self._known_texts is None:
+            self._known_texts = _move_texts(self.rules, self.seat, self.rules.teams and bool(self._own("unnamed")))
+        return self._known_texts
+
     def legal_moves(self) -> list[str]:
-        claiming = bool(self._own("unnamed"))
-        actions = np.flatnonzero(self.action_mask()).tolist()
-        return [moves.action_text(self.rules, self.seat, action, claiming=claiming) for action in actions]
+        """The legal moves as text, in the order of their action numbers, with a claim in its steps; none off turn."""
+        moves: list[str] = self._texts().by_action[self.action_mask().view(np.bool_)].tolist()
+        return moves
 
     def describe(self, action: int) -> str:
         """The text of an action number."""
-        action = moves.checked_action(self.rules, action)
-        return moves.action_text(self.rules, self.seat, action, claiming=bool(self._own("unnamed")))
+        return str(self._texts().by_action[moves.checked_action(self.rules, action)])
 
     def to_actions(self, move: str) -> list[int]:
         """The action numbers of a legal move: one, or several for a whole claim. Else IllegalMove says why."""
+        action = self._texts().actions.get(move) if isinstance(move, str) else None
+        if action is not None and not fault_of(self._spec, self._records, 0, self.seat, action):
+            return [action]
         rules, parsed = self.rules, moves.parse_move(self.rules, move)
         text = moves.move_text(rules, parsed)
         if self.over or self.turn != self.seat:

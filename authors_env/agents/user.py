@@ -3,6 +3,7 @@
 import ast
 import copy
 import inspect
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -93,17 +94,9 @@ def checked_actions(agent: Agent, answer: Any, rows: Rows) -> Rows:
     return given.astype(np.int64)
 
 
-class _UserAgent(Agent):
-    def __init__(self, name: str, rules: Rules, target: Any) -> None:
-        super().__init__(name, rules)
-        self.target = target
-
-    def __getstate__(self) -> dict[str, Any]:
-        # The import comes first, so that instances of the file's classes can be unpickled after it.
-        return {"_import": origin(self.target), **vars(self)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({key: value for key, value in state.items() if key != "_import"})
+def _after_import(target: Any, state: dict[str, Any]) -> dict[str, Any]:
+    """A state to pickle. The import comes first, so that instances of the file's classes can be unpickled after it."""
+    return {"_import": origin(target), **{key: value for key, value in state.items() if key != "_import"}}
 
 
 def _context_parameter(function: Callable[..., Any]) -> inspect.Parameter | None:
@@ -118,19 +111,22 @@ def _context_parameter(function: Callable[..., Any]) -> inspect.Parameter | None
     return None
 
 
-class BatchAgent(_UserAgent):
+class BatchAgent(Agent):
     """A function from `(observations, masks)` to actions. The arrays are its own to keep or change.
 
     If it has a parameter `context`, that gets a `Context`.
     """
 
     def __init__(self, name: str, rules: Rules, function: Callable[..., Any], encoding: Encoding) -> None:
-        super().__init__(name, rules, function)
-        self.encoding = encoding
+        super().__init__(name, rules)
+        self.target, self.encoding = function, encoding
         parameter = _context_parameter(function)
         self._tracker = None if parameter is None else ContextTracker()
         self.remembers = parameter is not None
         self._context_by_position = parameter is not None and parameter.kind is parameter.POSITIONAL_ONLY
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _after_import(self.target, vars(self))
 
     def predict(self, observations: Any, masks: Any, context: Context | None = None) -> Any:
         if context is None:
@@ -157,59 +153,60 @@ class BatchAgent(_UserAgent):
 
 
 @dataclass
-class _Sitting:
+class Sitting:
     """One seat in one game: who plays it, and the whole claim that it is in the middle of, as a holder by card."""
 
-    player: Any
+    # A player that keeps its views must not keep the game's own log alive, or it would never be freed.
+    lent_log: EventLog
+    player: Any = None
     claimed: dict[str, int] = field(default_factory=dict)
 
 
-class ViewAgent(_UserAgent):
-    """A class with `act(view) -> move`, built anew for each seat and game; or one such object for all of them."""
+class TextAgent(Agent):
+    """An agent that answers one view at a time with a move as text, and may give a claim whole."""
 
     remembers = True
 
-    def __init__(self, name: str, rules: Rules, seed: int, target: Any, options: dict[str, Any]) -> None:
-        super().__init__(name, rules, target)
-        if isinstance(target, type):
-            _keywords(name, target, options, rules, seed)
-        self._options, self._seed, self._sittings_made = options, seed, 0
+    def __init__(self, name: str, rules: Rules) -> None:
+        super().__init__(name, rules)
         # All views of a game share its log, so the log stands for the game, and players go when their game does.
-        self._games: WeakKeyDictionary[EventLog, dict[int, _Sitting]] = WeakKeyDictionary()
+        self._games: WeakKeyDictionary[EventLog, dict[int, Sitting]] = WeakKeyDictionary()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_games": list(self._games.items())}
+        return {**vars(self), "_games": list(self._games.items())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({**state, "_games": WeakKeyDictionary(state["_games"])})
+        vars(self).update(state, _games=WeakKeyDictionary(state["_games"]))
 
-    def _sitting(self, view: View, key: int | None) -> _Sitting:
-        seats = self._games.setdefault(view._log, {})
+    def _player(self, seat: int, key: int | None) -> Any:
+        """What is to be kept for one seat in one game. `key` is the game's stream of luck, where it has one."""
+        return None
+
+    @abstractmethod
+    def _answer(self, sitting: Sitting, view: View) -> Any:
+        """The move, unchecked."""
+
+    def _sitting(self, view: View, key: int | None) -> Sitting:
+        if (seats := self._games.get(view._log)) is None:
+            seats = self._games[view._log] = {}
         if view.seat not in seats:
-            player = self.target
-            if isinstance(player, type):
-                self._sittings_made += 1
-                seed = stream_key(self._seed, "player", self._sittings_made if key is None else key, view.seat)
-                player = built(self.name, player, self._options, self.rules, seed % 2**32)
-            seats[view.seat] = _Sitting(player)
+            log = next(iter(seats.values())).lent_log if seats else copy.copy(view._log)
+            seats[view.seat] = Sitting(log, self._player(view.seat, key))
         return seats[view.seat]
 
     def _action(self, view: View, key: int | None = None) -> int:
-        sitting, claim = self._sitting(view, key), view.open_claim
-        if claim and claim.card in sitting.claimed:
+        sitting = self._sitting(view, key)
+        if sitting.claimed and (claim := view.open_claim) and claim.card in sitting.claimed:
             answer = f"name {sitting.claimed[claim.card]}"
         else:
-            # A player that keeps its views must not keep the game's own log alive, or it would never be freed.
-            lent = copy.copy(view)
-            lent._log = copy.copy(view._log)
-            answer = _called(self.name, sitting.player.act, lent)
+            answer = self._answer(sitting, view)
         try:
-            move, actions = parse_move(self.rules, answer), view.to_actions(answer)
+            action = view.to_actions(answer)[0]
         except IllegalMove as error:
             raise illegal(self.name, f"{brief(answer)}: {error}" if type(error) is MalformedMove else error) from None
-        if move.verb == "claim":
+        if action >= self.rules.num_asks and (move := parse_move(self.rules, answer)).verb == "claim":
             sitting.claimed = dict(zip(self.rules.deck.book_cards(move.item), move.seats, strict=False))
-        return actions[0]
+        return action
 
     def act(self, view: View) -> str:
         """A move, as text. A claim comes whole if the player gave it whole."""
@@ -219,12 +216,41 @@ class ViewAgent(_UserAgent):
         return move_text(self.rules, Move(move.verb, holders, move.item))
 
     def choose(self, tables: Tables, rows: Rows) -> Rows:
-        actions = np.empty(len(rows), np.int64)
-        for index, row in enumerate(rows.tolist()):
+        actions = []
+        for row, key in zip(rows.tolist(), tables.seatings["agent_key"][rows].tolist(), strict=True):
             game = tables.game(row)
             try:
-                actions[index] = self._action(game.view(game.turn), int(tables.seatings["agent_key"][row]))
+                actions.append(self._action(game.view(game.turn), key))
             except AgentFailure as failure:
                 failure.row = row
                 raise
-        return actions
+        return np.array(actions, np.int64)
+
+
+class ViewAgent(TextAgent):
+    """A class with `act(view) -> move`, built anew for each seat and game; or one such object for all of them."""
+
+    def __init__(self, name: str, rules: Rules, seed: int, target: Any, options: dict[str, Any]) -> None:
+        super().__init__(name, rules)
+        self.target = target
+        self._keywords = _keywords(name, target, options, rules, seed) if isinstance(target, type) else {}
+        self._takes_seed = "seed" in self._keywords.keys() - options.keys()
+        self._options, self._seed, self._sittings_made = options, seed, 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _after_import(self.target, super().__getstate__())
+
+    def _player(self, seat: int, key: int | None) -> Any:
+        if not isinstance(self.target, type):
+            return self.target
+        self._sittings_made += 1
+        # Read anew, so that no two players share a list or a table that was typed as an option.
+        keywords = self._keywords | {option: _literal(value) for option, value in self._options.items()}
+        if self._takes_seed:
+            keywords["seed"] = (
+                stream_key(self._seed, "player", self._sittings_made if key is None else key, seat) % 2**32
+            )
+        return _called(self.name, self.target, **keywords)
+
+    def _answer(self, sitting: Sitting, view: View) -> Any:
+        return _called(self.name, sitting.player.act, view._with_log(sitting.lent_log))

@@ -1,0 +1,152 @@
+"""From a transcript to the view that it describes."""
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from authors_env.engine.records import NEEDS_DEAL
+from authors_env.errors import AuthorsError, brief
+from authors_env.game import Game
+from authors_env.support.values import whole
+from authors_env.transcripts.lines import (
+    HEADINGS,
+    VERSION,
+    Incomplete,
+    Line,
+    TranscriptError,
+    Vocabulary,
+    read_rules,
+    words_of,
+)
+from authors_env.transcripts.step import Standing, Step
+from authors_env.view import View
+
+MAX_LENGTH = 32 * 2**20  # characters: room for a hand of a million asks
+_NEEDS_GAME = "a transcript begins with its game, like 'game authors players=4'"
+_NEEDS_SEAT = "say next which seat is yours, like 'seat 0'; seat 0 moves first, and the others follow to the left"
+
+
+def lines_of(text: object) -> Iterator[str]:
+    """The lines as an editor counts them."""
+    if not isinstance(text, str):
+        raise AuthorsError(f"a transcript is text, not {brief(text)}")
+    if len(text) > MAX_LENGTH:
+        raise AuthorsError(f"a transcript may have at most {MAX_LENGTH:,} characters, and this has {len(text):,}")
+    return (line.removesuffix("\n") for line in io.StringIO(text.removeprefix("\ufeff"), newline=None))
+
+
+class Reader:
+    """Takes a transcript line by line, at a cost for each that does not grow. After a refusal it is of no more use.
+
+    A deal or move is judged with the lines that follow from it: when the next one begins, or on `check`.
+    """
+
+    def __init__(self, lines: Iterable[str] = ()) -> None:
+        self.lines: list[str] = []
+        self._headings: dict[str, list[str]] = {}
+        self._vocabulary: Vocabulary | None = None
+        self._standing: Standing | None = None
+        self._opening: Line | None = None
+        self._notes: list[Line] = []
+        self._step: Step | None = None
+        self._actions: list[int] = []
+        self._decks: list[list[str]] = []
+        for line in lines:
+            self.add(line)
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        if self._vocabulary is None:
+            raise Incomplete(max(len(self.lines), 1), _NEEDS_GAME)
+        return self._vocabulary
+
+    def add(self, text: str) -> None:
+        self.lines.append(text)
+        try:
+            words = words_of(text)
+            if words and words[0].lower() in HEADINGS:
+                self._heading(words[0].lower(), words[1:])
+            elif words:
+                self._event(words)
+        except TranscriptError:
+            raise
+        except AuthorsError as error:
+            if self._opening:
+                with suppress(Incomplete):
+                    self._played()  # an earlier fault comes first
+            raise TranscriptError(len(self.lines), error) from None
+
+    def _heading(self, heading: str, words: list[str]) -> None:
+        if heading in self._headings or self._standing:
+            raise AuthorsError(f"a transcript has one {heading} line, before the first hand line")
+        self._headings[heading] = words
+        if heading == "version":
+            if whole("version", " ".join(words), 1) > VERSION:
+                raise AuthorsError(f"this release reads transcripts up to version {VERSION}; upgrade authors-env")
+            return
+        if "game" not in self._headings:
+            raise AuthorsError(_NEEDS_GAME)
+        names = self._headings.get("names")
+        counted = {} if names is None else {"players": len(names)}
+        self._vocabulary = vocabulary = Vocabulary(read_rules(self._headings["game"], **counted))
+        if names is not None:
+            vocabulary.name_seats(names)
+        if "seat" in self._headings:
+            vocabulary.seat = vocabulary.read_seat(" ".join(self._headings["seat"]))
+
+    def _event(self, words: list[str]) -> None:
+        if self._vocabulary is None or self._vocabulary.seat < 0:
+            raise AuthorsError(_NEEDS_SEAT if self._vocabulary else _NEEDS_GAME)
+        line, opening = self._vocabulary.read(len(self.lines), words), self._opening
+        self._standing = self._standing or Standing.before_the_deal(self._vocabulary)
+        is_move = line.verb in ("ask", "claim") or (line.verb == "pass" and self._vocabulary.rules.teams)
+        if opening and not (is_move or line.verb == "hand"):
+            self._notes.append(line)
+            self._step = None
+            return
+        if opening and opening.verb == "claim" and not opening.named:
+            self._played()
+            if not (line.named and line.item == opening.item):
+                raise AuthorsError(f"the claim of line {opening.number} is open; name a holder, or write it whole")
+        elif opening:
+            step = self._played()
+            self._standing = step.after
+            self._actions += step.actions
+            if step.after.phase == NEEDS_DEAL:
+                self._decks.append(step.after.evidence.named_deck())
+        self._opening, self._notes, self._step = line, [], None
+
+    def _played(self) -> Step:
+        vocabulary = self.vocabulary
+        if self._standing is None or self._opening is None:
+            need = (
+                _NEEDS_SEAT if vocabulary.seat < 0 else "give next the cards that you were dealt, like 'hand 2C 5D ...'"
+            )
+            raise Incomplete(len(self.lines), need)
+        self._step = self._step or Step(vocabulary, self._standing, self._opening, self._notes)
+        return self._step
+
+    def check(self) -> Step:
+        """Judge the last lines. `Incomplete` says what is needed before there is a position."""
+        step = self._played()
+        if step.after.phase == NEEDS_DEAL:
+            raise Incomplete(
+                len(self.lines), "this hand is over; give the cards dealt to you next, like 'hand 2C 5D ...'"
+            )
+        return step
+
+    def replay(self) -> Iterator[Game]:
+        """One game that this seat would have seen like this, before each action and at the end.
+
+        What the seat has not seen is made up, so only that seat's views of it mean anything.
+        """
+        step = self.check()
+        game = Game(self.vocabulary.rules, decks=[*self._decks, step.after.evidence.named_deck()], deal_key=0)
+        for action in [*self._actions, *step.actions]:
+            yield game
+            game.play_action(action)
+        yield game
+
+    def view(self) -> View:
+        *_, game = self.replay()
+        return game.view(self.vocabulary.seat)
