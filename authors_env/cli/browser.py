@@ -10,6 +10,11 @@ def add_browser_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", metavar="P", help="the port on 127.0.0.1; 0 finds a free one (default: 8452)")
     parser.add_argument("--no-browser", action="store_true", help="print the address without opening it")
     parser.add_argument("--trust-pickle", action="store_true", help="allow .zip agents, which can run any code")
+    parser.add_argument("--trust-code", action="store_true", help="allow a checkpoint to run its network's code")
+
+
+def trust_given(arguments: argparse.Namespace) -> dict[str, bool]:
+    return {"trust_pickle": arguments.trust_pickle, "trust_code": arguments.trust_code}
 
 
 def checked_port(arguments: argparse.Namespace, without_browser: str) -> int | None:

@@ -5,7 +5,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from authors_env.cli.browser import add_browser_flags, checked_port
+from authors_env.cli.browser import add_browser_flags, checked_port, trust_given
 from authors_env.cli.options import add_rules_flags, chosen_rules
 from authors_env.errors import AuthorsError
 from authors_env.support.files import user_path
@@ -13,9 +13,11 @@ from authors_env.support.seeds import checked_seed
 from authors_env.support.values import whole
 
 if TYPE_CHECKING:
-    from authors_env.play.sitting import Sitting
+    from authors_env.play.host import Host
 
 TERMINAL_PAUSE = 0.8
+# With none of these, the browser opens on the start page.
+_TABLE_FLAGS = ("game", "set", "against", "partner", "adviser", "seat", "seed", "save")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,42 +26,40 @@ def configure(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(flag, action="append", default=[], metavar="AGENT", help=explained)
     parser.add_argument("--adviser", metavar="AGENT", help="the agent that gives hints (default: as for --against)")
     add_rules_flags(parser)
-    parser.add_argument("--seat", default=0, metavar="N", help="your seat; seat 0 moves first (default: 0)")
+    parser.add_argument("--seat", metavar="N", help="your seat; seat 0 moves first (default: 0)")
     parser.add_argument("--seed", metavar="S", help="fixes the deals and the agents' choices")
-    parser.add_argument("--save", metavar="FILE", help="save the replay there when the game ends or you leave")
+    parser.add_argument("--save", metavar="FILE", help="keep the replay there, up to the latest move")
     parser.add_argument("--terminal", action="store_true", help="type the moves here, with no browser")
     add_browser_flags(parser)
 
 
-def _sitting(arguments: argparse.Namespace) -> "Sitting":
+def _host(arguments: argparse.Namespace) -> "Host":
     from authors_env.agents.names import own_rules
-    from authors_env.play.lineup import Lineup
-    from authors_env.play.sitting import Sitting
+    from authors_env.play.host import Host, Seating
 
     save_to = None if arguments.save is None else user_path(arguments.save)
     if save_to is not None and os.path.lexists(save_to):
         raise AuthorsError(f"--save: {save_to} already exists; choose another name")
     rules = chosen_rules(arguments, None if arguments.game else own_rules([*arguments.against, *arguments.partner]))
-    seed, seat = checked_seed(arguments.seed), whole("--seat", arguments.seat, 0, rules.players - 1)
-    lineup = Lineup(rules, seed, trust_pickle=arguments.trust_pickle)
-    agents = lineup.seated(seat, arguments.against, arguments.partner)
-    # A named adviser is checked now. The default one may need torch, which is not worth a wait before any hint.
-    adviser = None if arguments.adviser is None else lineup.agent(arguments.adviser, "adviser")
-    return Sitting(rules, seed, seat, agents, lambda: adviser or lineup.agent(None, "adviser"), save_to)
+    seat = whole("--seat", 0 if arguments.seat is None else arguments.seat, 0, rules.players - 1)
+    seating = Seating(rules, seat, arguments.against, arguments.partner, arguments.adviser)
+    return Host(seating, checked_seed(arguments.seed), save_to, **trust_given(arguments))
 
 
 def run(arguments: argparse.Namespace) -> None:
     port = None if arguments.terminal else checked_port(arguments, "--terminal")
-    sitting = _sitting(arguments)
+    host = _host(arguments)
     try:
         if arguments.terminal:
             from authors_env.play.terminal import Terminal
 
-            Terminal(sitting, TERMINAL_PAUSE if sys.stdout.isatty() else 0).run()
+            Terminal(host.open(host.asked_for), TERMINAL_PAUSE if sys.stdout.isatty() else 0).run()
         else:
             from authors_env.play.routes import table_app
             from authors_env.play.server import serve
 
-            serve(table_app(sitting), port, open_browser=not arguments.no_browser)
+            if any(getattr(arguments, flag) not in (None, []) for flag in _TABLE_FLAGS):
+                host.open(host.asked_for)
+            serve(table_app(host), port, open_browser=not arguments.no_browser)
     finally:
-        sitting.save()
+        host.save()

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from authors_env.cli.browser import add_browser_flags, checked_port
+from authors_env.cli.browser import add_browser_flags, checked_port, trust_given
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,5 +35,5 @@ def run(arguments: argparse.Namespace) -> None:
     from authors_env.play.server import serve
 
     # The names in the file are only ever shown: one of them could be a path to code.
-    agent = Lineup(replay.rules, 0, trust_pickle=arguments.trust_pickle).agent(arguments.agent, "adviser")
+    agent = Lineup(replay.rules, 0, **trust_given(arguments)).agent(arguments.agent, "adviser")
     serve(viewer_app(Review(replay, agent)), port, open_browser=not arguments.no_browser)

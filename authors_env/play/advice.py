@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from authors_env.agents.base import Agent
 from authors_env.game import Game
 from authors_env.moves import parse_move
+from authors_env.play.follower import Follower
 from authors_env.view import View
 
 
@@ -28,7 +29,7 @@ def play_whole_move(game: Game, agent: Agent) -> None:
 
 def whole_move(game: Game, agent: Agent) -> str:
     """The move that the agent would make. It is tried on a copy, since a claim takes several steps."""
-    trial = game.copy()
+    trial = Follower.of(agent, game).trial(game)
     play_whole_move(trial, agent)
     return trial.moves[-1]
 

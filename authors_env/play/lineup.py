@@ -14,8 +14,9 @@ from authors_env.support.seeds import stream_key
 class Lineup:
     """Makes agents by name. Where none is named it takes the champion, or else `closer`."""
 
-    def __init__(self, rules: Rules, seed: int, *, trust_pickle: bool = False) -> None:
-        self._rules, self._seed, self._trust_pickle = rules, seed, trust_pickle
+    def __init__(self, rules: Rules, seed: int, *, trust_pickle: bool = False, trust_code: bool = False) -> None:
+        self._rules, self._seed = rules, seed
+        self._trust = {"trust_pickle": trust_pickle, "trust_code": trust_code}
         self._default = "champion"
 
     def agent(self, name: str | None, *role: str | int) -> Agent:
@@ -27,7 +28,7 @@ class Lineup:
                 why = 'it needs torch: pip install ".[train]"' if isinstance(error, MissingExtra) else error
                 print(f"authors: closer stands in for the champion ({why})", file=sys.stderr)
                 self._default = "closer"
-        return make_agent(self._default if name is None else name, self._rules, seed, trust_pickle=self._trust_pickle)
+        return make_agent(self._default if name is None else name, self._rules, seed, **self._trust)
 
     def seated(self, human: int, against: Sequence[str] = (), partners: Sequence[str] = ()) -> dict[int, Agent]:
         """An agent for every other seat. Names are dealt out from the person's left, and repeated as needed."""

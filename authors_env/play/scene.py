@@ -6,20 +6,43 @@ from typing import Any
 
 from authors_env.play.advice import card_percents, hit_percents
 from authors_env.play.choices import choices_of
+from authors_env.play.hand_results import hand_results
 from authors_env.render.recap import book_owners
+from authors_env.rules import Rules
 from authors_env.view import View
 
 LOG_LENGTH = 600
 
 
-def scene_of(view: View, names: Sequence[str], *, playing: bool) -> dict[str, Any]:
-    """`playing` says that a person sits in the view's seat, as opposed to watching a replay from it."""
+def outline_of(rules: Rules) -> dict[str, Any]:
+    """As much of a scene as a page needs to tell the rules."""
+    return {"rules": rules.to_dict(resolved=True), "teams": rules.teams, "has_stock": rules.stock_size > 0}
+
+
+def _events(view: View, open_views: Sequence[View]) -> list[dict[str, Any]]:
+    """The latest events. A draw that was seen has its cards, and a deal has the result of the hand before it."""
+    history, results = view.history, hand_results(view)
+    drawn = {index: cards for seeing in (view, *open_views) for index, cards in seeing.draws.items()}
+    return [
+        {
+            "kind": type(event).__name__.lower(),
+            **vars(event),
+            **({"drawn": drawn[index]} if index in drawn else {}),
+            **({"ended": vars(results[index])} if index in results else {}),
+        }
+        for index, event in enumerate(history[-LOG_LENGTH:], max(0, len(history) - LOG_LENGTH))
+    ]
+
+
+def scene_of(view: View, names: Sequence[str], *, playing: bool, open_views: Sequence[View] = ()) -> dict[str, Any]:
+    """`playing` says that a person sits in the view's seat, as opposed to watching a replay from it.
+
+    The draws of `open_views` are named too: a replay gives them when all hands are face up.
+    """
     rules, deck, history = view.rules, view.rules.deck, view.history
     known, choices = view.knowledge(), choices_of(view)
     return {
-        "rules": rules.to_dict(resolved=True),
-        "teams": rules.teams,
-        "has_stock": rules.stock_size > 0,
+        **outline_of(rules),
         "sides": [rules.side(seat) for seat in range(rules.players)],
         "deck": [{"name": name, "cards": deck.book_cards(book)} for book, name in enumerate(deck.books)],
         "askable": rules.askable,
@@ -38,7 +61,7 @@ def scene_of(view: View, names: Sequence[str], *, playing: bool) -> dict[str, An
         "books": view.books,
         "hand_books": view.hand_books,
         "owners": book_owners(view),
-        "events": [{"kind": type(event).__name__.lower(), **vars(event)} for event in history[-LOG_LENGTH:]],
+        "events": _events(view, open_views),
         "events_before": max(0, len(history) - LOG_LENGTH),
         "holds": [list(compress(deck.cards, row)) for row in known.holds],
         "holds_some": [list(compress(deck.books, row)) for row in known.holds_some],

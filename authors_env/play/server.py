@@ -30,7 +30,7 @@ def _refuse_strangers() -> None:
     # Any port will do, since a tunnel may change it. The name is what DNS rebinding cannot fake.
     if request.headers.get("Host", "").lower().partition(":")[0] not in (LOOPBACK, "localhost"):
         abort(403, f"this table answers only as {LOOPBACK} or localhost")
-    follows_link = request.method == "GET" and request.endpoint in ("table_page", "viewer_page")
+    follows_link = request.method == "GET" and request.endpoint in ("table_page", "start_page", "viewer_page")
     site = request.headers.get("Sec-Fetch-Site", "none")
     if request.origin not in (None, f"http://{request.host}") or not (site in ("same-origin", "none") or follows_link):
         abort(403, "this table answers only its own page")

@@ -1,10 +1,7 @@
 """One person's games against agents, whether clicked or typed."""
 
-import os
-import sys
 from collections.abc import Callable, Mapping
 from functools import cache
-from itertools import count
 from pathlib import Path
 
 from authors_env.agents.base import Agent
@@ -12,8 +9,9 @@ from authors_env.errors import AuthorsError, IllegalMove
 from authors_env.game import Game
 from authors_env.moves import parse_move
 from authors_env.play.advice import Hint, hint, play_whole_move
+from authors_env.play.replay_file import ReplayFile
 from authors_env.play.review import Review
-from authors_env.replay import Replay, save_replay
+from authors_env.replay import Replay
 from authors_env.rules import Rules
 from authors_env.support.seeds import stream_key
 from authors_env.view import View
@@ -22,7 +20,10 @@ HUMAN = "human"
 
 
 class Sitting:
-    """The first game is dealt as `Game(rules, seed)`. `adviser` is called when the first hint is wanted."""
+    """The first game is dealt as `Game(rules, seed)`. `adviser` is called when the first hint is wanted.
+
+    `save_to` is written after every move, so that nothing that ends the process can lose the game.
+    """
 
     def __init__(
         self,
@@ -36,10 +37,10 @@ class Sitting:
         self.rules, self.seat, self.save_to = rules, seat, save_to
         self.names = [HUMAN if other == seat else agents[other].name for other in range(rules.players)]
         self.game = Game(rules, seed)
-        self._seed, self._agents, self._adviser = seed, agents, cache(adviser)
+        self.seed, self._agents, self._adviser = seed, agents, cache(adviser)
         self._games_played = 0
         self._hint: Hint | None = None
-        self._saved = False
+        self._file = ReplayFile()
 
     @property
     def view(self) -> View:
@@ -58,10 +59,12 @@ class Sitting:
         for action in actions:
             self.game.play_action(action)
         self._hint = None
+        self._keep()
 
     def advance(self) -> None:
         """One move by the agent on turn."""
         play_whole_move(self.game, self._agents[self.game.turn])
+        self._keep()
 
     def hint(self) -> Hint:
         """Advice for the person's own turn. It stays the same until they move."""
@@ -74,25 +77,18 @@ class Sitting:
         if not self.game.over:
             raise AuthorsError("this game is not over yet")
         self._games_played += 1
-        self.game, self._saved = Game(self.rules, stream_key(self._seed, "game", self._games_played)), False
+        self.game, self._file = Game(self.rules, stream_key(self.seed, "game", self._games_played)), ReplayFile()
 
     def review(self) -> Review:
         game = self.game
         decks = tuple(map(tuple, game.decks))
         return Review(Replay(self.rules, decks, tuple(game.moves), tuple(self.names), game.deal_key), self._adviser())
 
+    def _keep(self) -> None:
+        if self.save_to is not None:
+            self._file.write(self.game, self.save_to, self.names)
+
     def save(self) -> bool:
-        """Write this game to `save_to`, once, and say so. Later games get a number. Returns whether it is saved."""
-        if self.save_to is not None and not self._saved and (self.game.over or self.game.moves):
-            path, numbers = self.save_to, count(2)
-            while os.path.lexists(path):
-                path = self.save_to.with_stem(f"{self.save_to.stem}-{next(numbers)}")
-            try:
-                save_replay(self.game, path, names=self.names)
-            except AuthorsError as error:
-                # The game is still here, to be saved some other way.
-                print(f"authors: {error}", file=sys.stderr)
-            else:
-                self._saved = True
-                print(f"Saved {path}", flush=True)
-        return self._saved
+        """Make sure that `save_to` has this game, and say so once. Returns whether it is saved."""
+        self._keep()
+        return self._file.announce()

@@ -53,9 +53,9 @@ class Terminal:
 
     def _play_out(self) -> None:
         while True:
-            for event in self._sitting.view.history[self._told :]:
-                _say([event])
-                self._told += 1
+            view = self._sitting.view
+            _say(text.event_lines(view, self._told))
+            self._told = len(view.history)
             if self._sitting.game.over:
                 return
             if self._sitting.my_turn:
@@ -69,7 +69,7 @@ class Terminal:
         answers: dict[str, Callable[[], Iterable[object]]] = {
             "hint": self._hint,
             "know": lambda: text.deduction_lines(self._sitting.view),
-            "log": lambda: this_hand(self._sitting.view.history),
+            "log": self._log,
             "table": self._table,
             "help": self._help,
         }
@@ -91,6 +91,10 @@ class Terminal:
     def _table(self) -> list[str]:
         view = self._sitting.view
         return [*text.table_lines(view, self._sitting.names), *text.choice_lines(view)]
+
+    def _log(self) -> Iterable[str]:
+        view = self._sitting.view
+        return text.event_lines(view, len(view.history) - len(this_hand(view.history)))
 
     def _hint(self) -> list[str]:
         hint = self._sitting.hint()

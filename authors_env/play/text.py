@@ -10,6 +10,7 @@ from authors_env.engine.position import Position
 from authors_env.events import Deal
 from authors_env.game import Game
 from authors_env.play.choices import choices_of
+from authors_env.play.hand_results import HandResult, hand_results
 from authors_env.render.recap import book_owners
 from authors_env.replay import Replay
 from authors_env.rules import Rules
@@ -45,10 +46,28 @@ def _seat_labels(rules: Rules, names: Sequence[str] | None) -> list[str]:
     return [label.ljust(min(40, max(map(len, labels)))) for label in labels]
 
 
+def _by_side(rules: Rules, books: Sequence[int]) -> str:
+    return ", ".join(f"{_side(rules, side)}: {count}" for side, count in enumerate(books))
+
+
 def score_line(position: Position) -> str:
     rules = position.rules
-    books = ", ".join(f"{_side(rules, side)}: {count}" for side, count in enumerate(position.books))
-    return f"Books{f' (match to {rules.target_books})' if rules.target_books else ''}: {books}"
+    return (
+        f"Books{f' (match to {rules.target_books})' if rules.target_books else ''}: {_by_side(rules, position.books)}"
+    )
+
+
+def _hand_line(rules: Rules, result: HandResult) -> str:
+    return f"Hand {result.hand_number + 1} is over. Books in it: {_by_side(rules, result.hand_books)}."
+
+
+def event_lines(view: View, start: int) -> Iterator[str]:
+    """The events from `start` on, with the cards of one's own draws, and each hand's result before the next deal."""
+    results, draws = hand_results(view), view.draws
+    for index, event in enumerate(view.history[start:], start):
+        if result := results.get(index):
+            yield _hand_line(view.rules, result)
+        yield f"{event} You drew {' '.join(draws[index])}." if index in draws else str(event)
 
 
 def result_line(position: Position) -> str:
@@ -107,14 +126,16 @@ def _hands(game: Game, names: Sequence[str] | None) -> Iterator[str]:
 def replay_lines(replay: Replay) -> Iterator[str]:
     """Every event, numbered by move, with all hands after each deal."""
     yield rules_line(replay.rules)
-    game, told = replay.start(), 0
+    game, told, results = replay.start(), 0, hand_results(replay.game())
     for number, move in enumerate(("", *replay.moves)):
         if move:
             game.play(move)
         events = game.history[told:]
-        told += len(events)
         for place, event in enumerate(events):
+            if result := results.get(told + place):
+                yield f"{'':4}  {_hand_line(replay.rules, result)}"
             yield f"{number if number and not place else '':>4}  {event}"
+        told += len(events)
         if any(isinstance(event, Deal) for event in events):
             yield from _hands(game, replay.names)
     yield score_line(game)

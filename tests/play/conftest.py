@@ -1,5 +1,8 @@
 import os
 import shutil
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
 
 import pytest
 from tables_for_play import SERVERS
@@ -9,6 +12,7 @@ QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update "
     "--disable-sync"
 )
+_CHROMIUM = ExitStack()
 
 
 @pytest.fixture(autouse=True)
@@ -17,16 +21,30 @@ def _servers_stop_last():
         yield
 
 
-@pytest.fixture(scope="module")
-def browser():
+@cache
+def _shared_browser():
     path = next(filter(None, map(shutil.which, [os.environ.get("AUTHORS_BROWSER", ""), *BROWSERS])), None)
     if path is None:
         give_up = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
         give_up("the browser tests need Chromium: install it, or set AUTHORS_BROWSER to its path")
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=QUIET.split()) as one:
-        yield one
+    expect.set_options(timeout=60_000)
+    playwright = _CHROMIUM.enter_context(sync_playwright())
+    return _CHROMIUM.enter_context(playwright.chromium.launch(executable_path=path, args=QUIET.split()))
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_teardown(nextitem):
+    """One Chromium serves this whole folder. Other tests must meet neither its processes nor its event loop."""
+    if nextitem is None or nextitem.path.parent != Path(__file__).parent:
+        _shared_browser.cache_clear()
+        _CHROMIUM.close()
+
+
+@pytest.fixture
+def browser():
+    return _shared_browser()
 
 
 @pytest.fixture
@@ -38,11 +56,12 @@ def complaints():
 
 
 @pytest.fixture
-def page(browser, complaints):
-    with browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce") as context:
+def page(browser, complaints, request):
+    """A desktop's page. Indirect parameters are further options of its context."""
+    options = {"viewport": {"width": 1280, "height": 800}, "reduced_motion": "reduce"} | getattr(request, "param", {})
+    with browser.new_context(**options) as context:
         context.set_default_timeout(60_000)
-        page = context.new_page()
-        page.on("console", lambda line: line.type in ("error", "warning") and complaints.append(line.text))
-        page.on("pageerror", lambda error: complaints.append(str(error)))
-        page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or complaints.append(sent.url))
-        yield page
+        context.on("console", lambda line: line.type in ("error", "warning") and complaints.append(line.text))
+        context.on("weberror", lambda error: complaints.append(str(error.error)))
+        context.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or complaints.append(sent.url))
+        yield context.new_page()

@@ -36,6 +36,14 @@ def finished_game(game="authors", seed=1, **options):
     return played
 
 
+def wrong_claim(game, book):
+    """A claim that names one teammate for every card outside the claimer's hand."""
+    deck, seat = game.rules.deck, game.turn
+    partner = (seat + 2) % game.rules.players
+    named = (seat if card in game.hand(seat) else partner for card in deck.book_cards(deck.book_index(book)))
+    return f"claim {book} {' '.join(map(str, named))}"
+
+
 @contextmanager
 def _served(app):
     with bound_server(app, 0) as server:

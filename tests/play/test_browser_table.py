@@ -1,56 +1,13 @@
 """The table in a real browser."""
 
 import pytest
+from clicking import click_move, open_table, shown, wait_for_my_turn
 from playwright.sync_api import expect
 from tables_for_play import play_on, serving, sitting_of
 
 from authors_env import load_replay
 from authors_env.events import Claim, Pass
 from authors_env.play.routes import table_app
-
-expect.set_options(timeout=60_000)
-
-
-def open_table(page, address, pace="Instant"):
-    page.goto(address)
-    page.wait_for_selector("#felt[data-turn]")
-    page.select_option("#pace", label=pace)
-
-
-def wait_for_my_turn(page, after=None):
-    """Returns the moment at which the person is next on turn, or the game is over."""
-    felt = page.wait_for_selector(f'#felt:is([data-turn=mine], [data-turn=over]):not([data-moment="{after}"])')
-    return felt.get_attribute("data-moment")
-
-
-def click_move(page, rules, move):
-    verb, first, *rest = move.split()
-    if verb == "claim":
-        page.click("[data-key=claim]")
-        page.check(f"#claim input[name=book][value={first}]")
-        for card, holder in zip(rules.deck.book_cards(rules.deck.book_index(first)), rest, strict=True):
-            page.check(f'#claim input[name="{card}"][value="{holder}"]')
-        page.click("#claim-submit")
-        return
-    if verb == "ask":
-        only_target = page.locator(".seat[aria-pressed=true]").count()
-        page.click(f"[data-key=want-{rest[0]}]")
-        if only_target:
-            return
-    page.click(f"[data-key=seat-{first}]")
-
-
-def shown(page):
-    """The hand on the page, and the moves that its live buttons stand for."""
-    return page.evaluate(
-        """() => {
-          const all = (query, read) => [...document.querySelectorAll(query)].map(read);
-          const keys = (query) => all(query, (live) => live.dataset.key.split("-")[1]);
-          const [seats, cards] = [keys(".seat:enabled"), keys(".want:enabled")];
-          const moves = seats.flatMap((s) => cards.length ? cards.map((card) => `ask ${s} ${card}`) : `pass ${s}`);
-          return [all("#hand .card", (card) => card.dataset.card), moves.sort()];
-        }"""
-    )
 
 
 def click_through(page, sitting):
@@ -68,7 +25,7 @@ def click_through(page, sitting):
 
 
 def test_a_whole_game_of_authors_is_played_saved_reviewed_and_dealt_again(page, tmp_path):
-    sitting = sitting_of("authors")
+    sitting = sitting_of("authors", ranks=7)
     with serving(table_app(sitting)) as address:
         open_table(page, address)
         expect(page.get_by_text("Save replay")).to_have_count(0)
@@ -92,21 +49,24 @@ def test_a_whole_game_of_authors_is_played_saved_reviewed_and_dealt_again(page, 
         assert sitting.game.decks != game.decks
 
 
+HOUSE_RULES = {"players": 4, "eights": True, "misplaced": "lost"}
+
+
 def seed_with_a_claim_and_a_pass():
     for seed in range(200):
-        history = play_on(sitting_of("literature", seed=seed)).game.history
+        history = play_on(sitting_of("literature", seed=seed, **HOUSE_RULES)).game.history
         if {Claim, Pass} <= {type(event) for event in history if event.seat == 0}:
             return seed
     raise AssertionError("no game has the person claim and pass")
 
 
 def test_a_whole_game_of_literature_is_played_with_a_claim_and_a_pass(page):
-    sitting = sitting_of("literature", seed=seed_with_a_claim_and_a_pass())
+    sitting = sitting_of("literature", seed=seed_with_a_claim_and_a_pass(), **HOUSE_RULES)
     with serving(table_app(sitting)) as address:
         open_table(page, address)
         assert {move.split()[0] for move in click_through(page, sitting)} >= {"claim", "pass"}
         expect(page.locator("#log")).to_contain_text("You claimed")
-        expect(page.locator(".book.laid")).to_have_count(8)
+        expect(page.locator(".book.laid")).to_have_count(9)
 
 
 def test_a_claim_can_be_called_off_and_needs_every_holder(page):
@@ -175,6 +135,7 @@ def test_a_move_from_a_stale_tab_gets_a_message_and_the_present_table(page, comp
     sitting = sitting_of("authors")
     move = sitting.hint().move
     with serving(table_app(sitting)) as address:
+        page.route("**/api/status", lambda route: None)  # no news arrives
         open_table(page, address, "On click")
         page.request.post(f"{address}/api/move", data={"move": move, "moment": wait_for_my_turn(page)})
         click_move(page, sitting.rules, move)
@@ -192,6 +153,7 @@ def test_a_move_from_a_stale_tab_gets_a_message_and_the_present_table(page, comp
         ("authors-pool", {"players": 5, "target_books": 10}),
         ("go-fish", {"players": 2, "lucky_draw": True}),
         ("literature", {"players": 8}),
+        ("literature", {"players": 4, "suits": 2}),
     ],
 )
 def test_every_preset_fits_a_phone(page, game, options):

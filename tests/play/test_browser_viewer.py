@@ -4,16 +4,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from clicking import cards_in, claim_rows
 from playwright.sync_api import expect
-from tables_for_play import finished_game, serving
+from tables_for_play import finished_game, serving, wrong_claim
 
-from authors_env import Game, make_agent, save_replay
+from authors_env import Game, Rules, make_agent, save_replay
 from authors_env.play.review import Review
 from authors_env.play.routes import viewer_app
 from authors_env.replay import read_replay
 
 CHECKPOINT = Path(__file__).parents[1] / "data" / "checkpoint-v1.safetensors"
-expect.set_options(timeout=60_000)
 
 
 def viewer(tmp_path, game, agent="closer", names=None):
@@ -26,10 +26,6 @@ def after(replay, step):
     for move in replay.moves[:step]:
         game.play(move)
     return game
-
-
-def cards_in(page, selector):
-    return page.eval_on_selector_all(f"{selector} [data-card]", "(all) => all.map((card) => card.dataset.card)")
 
 
 def test_a_replay_is_stepped_scrubbed_and_seen_from_any_seat(page, tmp_path):
@@ -64,6 +60,7 @@ def test_a_replay_is_stepped_scrubbed_and_seen_from_any_seat(page, tmp_path):
         game = after(replay, 33)
         assert cards_in(page, ".seats") == []
         page.get_by_label("All hands").check()
+        page.wait_for_selector("#grid .true")
         for seat in (0, 1, 3):
             assert cards_in(page, f"[data-key=seat-{seat}]") == game.hand(seat)
 
@@ -134,9 +131,93 @@ def test_a_checkpoint_shows_its_likeliest_moves_and_its_value(page, tmp_path):
     game = after(replay, 20)
     probabilities, value = make_agent(CHECKPOINT, replay.rules, 0).assess(game.view(game.turn))
     with server as address:
-        page.goto(f"{address}/replay#step=20")
+        page.goto(f"{address}/replay#step=20&seat=turn")
         expect(page.locator(".value b")).to_have_text(f"{value:+.2f}".replace("-", "−"))
+        expect(page.locator(".value")).to_contain_text(f"Value to seat {game.turn}")
+        expect(page.locator("#opinion")).to_contain_text("books still to gain on the average rival, with a win worth 1")
         shares = page.eval_on_selector_all(
             ".likeliest li", "(all) => all.map((li) => +li.style.getPropertyValue('--share'))"
         )
-        np.testing.assert_allclose(shares, np.sort(probabilities)[::-1][: min(5, len(game.legal_moves()))], atol=1e-6)
+        np.testing.assert_allclose(
+            shares[:5], np.sort(probabilities)[::-1][: min(5, len(game.legal_moves()))], atol=1e-6
+        )
+
+
+def test_a_seat_is_shown_what_it_knew_and_all_hands_shows_the_rest(page, tmp_path):
+    replay, server = viewer(tmp_path, finished_game("go-fish"))
+    game = after(replay, 12)
+    seat = (game.turn + 1) % 4
+    draws = [len(game.view(other).draws) for other in range(4)]
+    assert 0 < draws[seat] < sum(draws)
+    named_draws, private = page.locator("#log .bad + .cards"), page.locator(".true, .likeliest, #stock-cards .mini")
+    with server as address:
+        page.goto(f"{address}/replay#step=12&seat={seat}")
+        expect(named_draws).to_have_count(draws[seat])
+        expect(private).to_have_count(0)
+        expect(page.locator("#prompt")).to_have_text(f"Seat {game.turn} to move.")
+        page.keyboard.press("a")
+        expect(named_draws).to_have_count(sum(draws))
+        assert cards_in(page, "#stock-cards") == game.stock
+        expect(page.locator("#opinion")).to_contain_text(f"would play, in seat {game.turn}")
+        page.keyboard.press("a")
+        expect(private).to_have_count(0)
+
+
+def test_following_the_turn_keeps_the_map_and_the_panel_on_one_seat(page, tmp_path):
+    replay, server = viewer(tmp_path, finished_game("authors"))
+    with server as address:
+        page.goto(f"{address}/replay#seat=1")
+        page.get_by_text("See as the seat on turn").click()
+        expect(page.get_by_label("Follow the turn")).to_be_checked()
+        expect(page.locator(".ties")).to_contain_text("A tie: it picks at random among")
+        expect(page.locator(".likeliest .good")).to_have_text("played")
+        for step in (1, 2, 3):
+            page.keyboard.press("ArrowRight")
+            expect(page.locator("#position")).to_contain_text(f"Move {step} ")
+            turn = after(replay, step).turn
+            expect(page.locator("#grid-title")).to_have_text(f"What seat {turn} believes")
+            expect(page.locator("#opinion h2")).to_contain_text(f"in seat {turn}")
+        page.keyboard.press("3")
+        expect(page.get_by_label("Follow the turn")).not_to_be_checked()
+
+
+def test_the_keys_work_after_any_click_and_the_address_can_be_edited(page, tmp_path):
+    replay, server = viewer(tmp_path, finished_game("authors"))
+    position = page.locator("#position")
+    page.clock.install()
+    page.clock.pause_at("2100-01-01")
+    with server as address:
+        page.goto(address)
+        page.wait_for_selector(".seat")
+        for number, control in enumerate(("#next", "#scrub", "#all-hands", "#grid", "#viewpoint")):
+            page.click(control)
+            page.keyboard.press("Escape")
+            page.evaluate(f"location.hash = 'step={10 + number}&seat=2'")
+            expect(position).to_contain_text(f"Move {10 + number} ")
+            for key in ("ArrowLeft", "ArrowLeft", "ArrowLeft", "ArrowRight", " "):
+                page.keyboard.press(key)
+            expect(page.locator("#run")).to_have_text("Pause")
+            page.keyboard.press(" ")
+            expect(position).to_contain_text(f"Move {9 + number} ")
+            expect(page.locator("#viewpoint")).to_have_value("2")
+            page.wait_for_url(f"**/replay#step={9 + number}&seat=2")
+        expect(page.locator("#all-hands")).to_be_checked()
+        page.evaluate("location.hash = 'step=99999&seat=9'")
+        expect(position).to_contain_text(f"Move {len(replay.moves)} ")
+
+        for key in ("Tab", "Tab", " "):
+            page.keyboard.press(key)
+        expect(page.locator("#all-hands")).not_to_be_checked()
+
+
+def test_a_wrong_claim_is_not_taken_for_the_agents_own(page, tmp_path):
+    game = Game(Rules.preset("literature", eights=True), seed=1)
+    game.play(wrong_claim(game, "eights"))
+    claim = game.history[-1]
+    with viewer(tmp_path, game)[1] as address:
+        page.goto(address)
+        expect(page.locator(".likeliest .played")).to_contain_text("played instead")
+        expect(page.locator(".likeliest .played")).to_contain_text("red joker")
+        page.click("#next")
+        rows = [["Seat named", *map(str, claim.named)], ["Held by", *map(str, claim.holders)]]
+        assert claim_rows(page, "#callout") == rows

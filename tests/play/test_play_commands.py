@@ -9,7 +9,7 @@ import sys
 import urllib.request
 
 import pytest
-from tables_for_play import finished_game, play_on, sitting_of
+from tables_for_play import finished_game, play_on, sitting_of, wrong_claim
 
 from authors_env import Game, MissingExtra, Rules, load_replay, make_agent, save_replay
 from authors_env.cli.main import main
@@ -107,6 +107,25 @@ def test_the_terminal_shows_only_the_players_own_cards(monkeypatch, capsys):
     game = Game("go-fish", seed=1)
     printed = typed(monkeypatch, capsys, ["know", "log", "table", "hint"], "--game", "go-fish")
     assert set(re.findall(r"\b[2-9TJQKA][CDHS]\b", printed)) == set(game.hand(0))
+
+
+def test_the_terminal_names_own_draws_and_the_result_of_each_hand(capsys):
+    sitting = play_on(sitting_of("go-fish", ranks=7, players=2, target_books=12))
+    Terminal(sitting, pause=0).run()
+    printed, game = capsys.readouterr().out, sitting.game
+    assert re.findall(r"You drew (.*)\.", printed) == [" ".join(cards) for cards in sitting.view.draws.values()] != []
+    hands = [tuple(map(int, found)) for found in re.findall(r"Books in it: seat 0: (\d+), seat 1: (\d+)", printed)]
+    assert len(hands) == game.hand_number > 0
+    assert tuple(map(sum, zip(*hands, game.hand_books, strict=True))) == game.books
+
+
+def test_the_jokers_can_be_claimed_at_a_table_of_four(monkeypatch, capsys, tmp_path):
+    game = Game(Rules.preset("literature", players=4, eights=True), seed=1)
+    move = wrong_claim(game, "eights")
+    flags = ["--set", "players=4", "--set", "eights=true", "--save", str(tmp_path / "game.json")]
+    printed = typed(monkeypatch, capsys, ["know", "claim Eights", *["2"] * move.count("2")], *LITERATURE, *flags)
+    assert all(f"Who holds {joker}?" in printed or joker in game.hand(0) for joker in ("BJ", "RJ"))
+    assert read_replay(tmp_path / "game.json").moves[0] == move
 
 
 @pytest.mark.parametrize(

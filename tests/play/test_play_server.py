@@ -80,6 +80,7 @@ def test_no_answer_in_a_whole_game_names_a_card_that_the_seat_has_not_seen_or_de
         known = {card for card, held in zip(view.rules.deck.cards, view.knowledge().holds.any(0), strict=True) if held}
         for event in view.history:
             known |= {event.wanted, event.lucky, *event.given} if isinstance(event, Ask) else set()
+        known |= {card for cards in view.draws.values() for card in cards}
         # These list the deck, and what the seat's own hand lets it ask for.
         told = json.dumps({key: value for key, value in scene.items() if key not in ("deck", "askable", "asks")})
         assert set(re.findall(r'"([2-9TJQKA][CDHS])"', told)) <= known

@@ -5,13 +5,20 @@ import { make, unseen } from "./dom.js";
 const SVG = "http://www.w3.org/2000/svg";
 const SUITS = { C: "clubs", D: "diamonds", H: "hearts", S: "spades" };
 const RANKS = { T: "10", J: "jack", Q: "queen", K: "king", A: "ace" };
+const HALVES = { low: "Low", high: "High" };
+// The names that are not a rank and a suit. Their mark is a star.
+const STARRED = {
+  BJ: { text: "BJ", words: "black joker" },
+  RJ: { text: "RJ", words: "red joker", red: true },
+  eights: { text: "8s", words: "eights and jokers" },
+};
 
-export const rankText = (card) => card[0].replace("T", "10");
-export const suitOf = (name) => (name.length > 1 ? name.at(-1) : null);
-export const colourOf = (name) => (["D", "H"].includes(suitOf(name)) ? "red" : "black");
+const suitOf = (name) => (name in STARRED ? "star" : name.length > 1 ? name.at(-1) : null);
+export const colourOf = (name) => (STARRED[name]?.red || ["D", "H"].includes(suitOf(name)) ? "red" : "black");
 
 // The words for a card ("JC"), a rank ("J") or a half-suit ("low-C").
 export function spoken(name) {
+  if (name in STARRED) return STARRED[name].words;
   if (name.includes("-")) return `${name.split("-")[0]} ${SUITS[suitOf(name)]}`;
   const rank = RANKS[name[0]] ?? name[0];
   return suitOf(name) ? `${rank} of ${SUITS[suitOf(name)]}` : `${rank}s`;
@@ -28,7 +35,7 @@ export function suitMark(suit, role = "mark") {
 
 // The short form of any such name: its rank or half, then its suit.
 export function index(name) {
-  const text = name.includes("-") ? { low: "Low", high: "High" }[name.split("-")[0]] : rankText(name);
+  const text = STARRED[name]?.text ?? HALVES[name.split("-")[0]] ?? name[0].replace("T", "10");
   return [make("b", { "aria-hidden": "true" }, text), suitOf(name) && suitMark(suitOf(name)), unseen(spoken(name))];
 }
 
@@ -38,5 +45,5 @@ export const miniCard = (card) => make("span.mini", { class: colourOf(card), "da
 
 export function fullCard(card, fresh) {
   const [corner, pip] = [make("span.corner", {}, index(card)), suitMark(suitOf(card), "pip")];
-  return make("span.card", { class: [colourOf(card), fresh && "fresh"], "data-card": card }, corner, pip);
+  return make("span.card", { class: [colourOf(card), fresh && "fresh", card in STARRED && "joker"], "data-card": card }, corner, pip);
 }

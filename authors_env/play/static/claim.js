@@ -2,6 +2,7 @@
 
 import { inline, spoken } from "./cards.js";
 import { byId, fill, make } from "./dom.js";
+import { claimRule } from "./help.js";
 import { chanceText } from "./seats.js";
 import { seatName } from "./words.js";
 
@@ -41,6 +42,7 @@ export function openClaim(scene, deductions, play) {
   };
   byId("claim-cancel").onclick = () => dialog.close();
 
+  fill("claim-rule", claimRule(scene.rules));
   fill("claim-books", books.map(({ name }) => choice("book", name, name === book.name, inline(name))));
   drawCards();
   check();

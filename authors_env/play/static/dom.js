@@ -48,28 +48,24 @@ export function changed(part, ...inputs) {
   return before !== now;
 }
 
-// `actions()` maps key names to what they do now.
-export function onKeys(actions) {
-  document.addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-    if (event.target.matches("select") || (event.key === " " && event.target.matches("button, input"))) return;
-    const action = actions()[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-    if (!action) return;
-    event.preventDefault();
-    action();
-  });
-}
-
-// Ties a switch or a menu to the browser's storage, where the browser allows that.
+// Ties a switch or a menu to the browser's storage, where the browser allows that. Other tabs follow it.
 export function remembered(id, onchange) {
   const control = byId(id);
   const field = control.type === "checkbox" ? "checked" : "value";
-  try {
-    const saved = localStorage.getItem(id);
-    if (saved !== null) control[field] = JSON.parse(saved);
-  } catch {
-    // The default stands.
-  }
+  const recall = () => {
+    try {
+      const saved = localStorage.getItem(id);
+      if (saved !== null) control[field] = JSON.parse(saved);
+    } catch {
+      // The default stands.
+    }
+  };
+  recall();
+  window.addEventListener("storage", ({ key }) => {
+    if (key !== id) return;
+    recall();
+    onchange();
+  });
   control.addEventListener("change", () => {
     onchange();
     try {

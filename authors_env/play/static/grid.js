@@ -2,6 +2,7 @@
 
 import { colourOf, index, spoken } from "./cards.js";
 import { byId, changed, fill, make, unseen } from "./dom.js";
+import { isPlaying } from "./events.js";
 import { who } from "./words.js";
 
 function cell(percent, classes, title) {
@@ -42,8 +43,8 @@ function drawLegend(truth) {
 // `truth` lists the cards of each seat and of the stock.
 export function drawGrid(scene, title, truth = null) {
   const books = scene.deck.filter(({ name }) => !(name in scene.owners));
-  byId("grid-panel").hidden = scene.over;
-  if (!changed("grid", scene.belief, scene.holds_some, title, truth)) return;
+  byId("grid-panel").hidden = !isPlaying(scene);
+  if (!changed("grid", scene.belief, scene.holds_some, books, title, truth)) return;
   const heading = (card, at) => make("th", { scope: "col", class: [colourOf(card), at === 0 && "first"] }, index(card));
   const head = make("tr", {}, make("th", {}, unseen("Holder")), books.map((book) => book.cards.map(heading)));
   const rows = Array.from({ length: scene.rules.players + scene.has_stock }, (_, place) => row(scene, place, books, truth));

@@ -23,7 +23,7 @@ export function drawScore(scene) {
 let lines = [];
 
 export function drawLog(scene) {
-  const keys = scene.events.map((event, at) => JSON.stringify([scene.events_before + at, event]));
+  const keys = scene.events.map((event, at) => JSON.stringify([scene.events_before + at, event, scene.sides, scene.human]));
   const [wanted, drawn] = [new Set(keys), new Map(lines.map(({ key, element }) => [key, element]))];
   for (const { key, element } of lines) if (!wanted.has(key)) element.remove();
   let older = null;

@@ -2,6 +2,7 @@
 
 import { inline, miniCard } from "./cards.js";
 import { fill, make } from "./dom.js";
+import { isPlaying, latestEvents } from "./events.js";
 import { counted, seatName, sideOf } from "./words.js";
 
 // The chance, in percent, that asking `seat` for this card or rank hits.
@@ -9,15 +10,9 @@ export const hitChance = (scene, seat, wanted) => scene.hit_chances[seat][scene.
 
 export const chanceText = (percent) => ({ 0: "no", 100: "sure" })[percent] ?? `${percent}%`;
 
-// The latest move, and all that followed from it.
-export function latestEvents(scene) {
-  const isMove = ({ kind, forced }) => kind === "ask" || kind === "claim" || (kind === "pass" && !forced);
-  return scene.events.slice(Math.max(0, scene.events.findLastIndex(isMove)));
-}
-
 function bubble(scene, seat) {
   const [ask, ...after] = latestEvents(scene);
-  if (ask.kind !== "ask" || scene.over || after.some(({ kind }) => kind === "deal")) return null;
+  if (ask.kind !== "ask" || !isPlaying(scene) || after.some(({ kind }) => kind === "deal")) return null;
   const said = (...words) => make("span.bubble", { "aria-hidden": "true" }, words);
   if (seat === ask.seat) return said(inline(ask.wanted), "?");
   return seat === ask.target && said(ask.given.length ? "Here!" : ask.drew ? "Go fish" : "No");
@@ -33,10 +28,18 @@ function role(scene, seat) {
   return seat !== scene.human && sideOf(scene, seat) === sideOf(scene, scene.human) ? "partner" : "";
 }
 
+// Each state of a seat has its own words as well as its own look.
+function tag(scene, seat, chosen) {
+  if (scene.over) return scene.winners.includes(sideOf(scene, seat)) && make("span.tag", {}, "Winner");
+  if (seat === scene.turn) return make("span.tag", {}, seat === scene.human ? "Your turn" : "On turn");
+  return chosen && make("span.tag.chosen", { "aria-hidden": "true" }, "Chosen");
+}
+
 function plate(scene, seat, options) {
   const side = sideOf(scene, seat);
   const detail = seat === scene.human ? `seat ${seat}` : scene.names[seat];
-  const tally = [counted(scene.hand_sizes[seat], "card"), scene.teams ? role(scene, seat) : counted(scene.hand_books[side], "book")];
+  const cards = !scene.between_hands && counted(scene.hand_sizes[seat], "card");
+  const tally = [cards, scene.teams ? role(scene, seat) : counted(scene.hand_books[side], "book")];
   const live = options.liveSeats?.includes(seat);
   const asking = live && options.deductions && options.wanted;
   const lit = scene.over ? scene.winners.includes(side) : seat === scene.turn;
@@ -44,7 +47,7 @@ function plate(scene, seat, options) {
     "button.seat",
     {
       type: "button",
-      class: [lit && "lit", seat === options.hinted?.seat && "hinted", !scene.hand_sizes[seat] && !scene.over && "out"],
+      class: [lit && "lit", seat === options.hinted?.seat && "hinted", !scene.hand_sizes[seat] && isPlaying(scene) && "out"],
       disabled: !live,
       "aria-pressed": live && String(seat === options.target),
       "data-key": `seat-${seat}`,
@@ -56,6 +59,7 @@ function plate(scene, seat, options) {
     make("span.tally", {}, tally.filter(Boolean).map((part) => make("span", {}, part, " "))),
     seat !== scene.seat && fan(scene, seat, options.faceUp?.[seat] ?? []),
     asking && make("span.odds", {}, chanceText(hitChance(scene, seat, options.wanted))),
+    tag(scene, seat, seat === options.target),
     bubble(scene, seat),
   );
 }

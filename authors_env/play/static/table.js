@@ -2,17 +2,15 @@
 
 import { colourOf, index, miniCard } from "./cards.js";
 import { byId, byKey, changed, fill, make, unseen } from "./dom.js";
+import { latestEvents } from "./events.js";
 import { drawHand } from "./hand.js";
 import { drawLog, drawScore } from "./log.js";
-import { drawSeats, latestEvents } from "./seats.js";
-import { outcome, sentence, sideName } from "./words.js";
-
-const TITLES = { "go-fish": "Go Fish", literature: "Literature" };
+import { drawSeats } from "./seats.js";
+import { GAMES, handTally, outcome, sentence, sideName } from "./words.js";
 
 function drawHeading(scene) {
   const { game, players, target_books: target } = scene.rules;
-  const title = TITLES[game] ?? "Authors";
-  const variant = { "authors-asked": "turn to the player asked", "authors-pool": "with a stock" }[game];
+  const { title, variant } = GAMES[game];
   const hand = (target || scene.hand_number > 0) && `hand ${scene.hand_number + 1}`;
   document.title = scene.human === null ? `${title} replay` : title;
   fill("title", title);
@@ -28,13 +26,24 @@ function bookTile(scene, { name }) {
   return make("span.book.laid", { "data-side": owner ?? "none" }, face, make("small", {}, label));
 }
 
-function drawMiddle(scene) {
+function drawBooks(scene, stockCards) {
   const stock = make("span.stock", { id: "stock", class: !scene.stock && "spent" }, make("b", {}, scene.stock), " in stock");
-  const tiles = make("div.tiles", { class: scene.teams && "halves" }, scene.deck.map((book) => bookTile(scene, book)));
-  fill("books", tiles, scene.has_stock && stock);
-  if (!changed("callout", scene.events_before, scene.events, scene.human)) return;
-  const lines = latestEvents(scene).slice(-3).map((event) => make("p", {}, sentence(scene, event)));
-  fill("callout", lines, scene.over && make("p.outcome", {}, outcome(scene)));
+  const tiles = scene.deck.map((book) => bookTile(scene, book));
+  fill("books", make("div.tiles", { class: scene.teams && "halves" }, tiles), scene.has_stock && !scene.between_hands && stock);
+  fill("stock-cards", stockCards?.length > 0 && [make("small", {}, "Stock, from the top"), stockCards.map(miniCard)]);
+}
+
+// The result takes the focus when it comes, which scrolls it into sight and has it read out.
+function result(scene) {
+  const headline = (text) => make("p.outcome", { tabindex: -1 }, text);
+  if (scene.over) return headline(outcome(scene));
+  if (!scene.between_hands) return null;
+  return [headline(`Hand ${scene.hand_number + 1} is over`), make("p", {}, handTally(scene, scene.hand_books))];
+}
+
+function drawCallout(scene, news) {
+  if (!changed("callout", scene.moment, scene.events_before, scene.events, news)) return;
+  fill("callout", make("div.news", {}, news.map((event) => make("p", {}, sentence(scene, event)))), result(scene));
 }
 
 function fly(card, from, to, order) {
@@ -54,14 +63,15 @@ export function animateMove(scene) {
   if (ask.kind !== "ask" || matchMedia("(prefers-reduced-motion: reduce)").matches) return;
   const asker = byKey(`seat-${ask.seat}`);
   ask.given.forEach((card, order) => fly(card, byKey(`seat-${ask.target}`), asker, order));
-  if (ask.drew) fly(ask.lucky, byId("stock"), asker, 0);
+  if (ask.drew && byId("stock")) fly(ask.lucky ?? ask.drawn?.[0], byId("stock"), asker, 0);
 }
 
 export function drawTable(scene, options) {
   byId("felt").dataset.players = scene.rules.players;
   drawHeading(scene);
   drawSeats(scene, options);
-  drawMiddle(scene);
+  drawBooks(scene, options.faceUpStock);
+  drawCallout(scene, options.news ?? latestEvents(scene));
   drawHand(scene, options);
   drawScore(scene);
   drawLog(scene);

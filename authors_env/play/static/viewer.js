@@ -1,9 +1,11 @@
 // A finished game: step and scrub, from any seat.
 
 import { clearError, request, showError } from "./api.js";
-import { byId, fill, keepingFocus, make, onKeys, remembered } from "./dom.js";
+import { byId, changed, fill, keepingFocus, make, remembered } from "./dom.js";
 import { drawGrid } from "./grid.js";
 import { offerHelp } from "./help.js";
+import { onKeys } from "./input.js";
+import { drawOpinion } from "./opinion.js";
 import { animateMove, drawTable } from "./table.js";
 import { proposal, who } from "./words.js";
 
@@ -12,9 +14,11 @@ const KEYS = {
   "Home, End": "the first or last move",
   Space: "play or pause",
   "0–7": "take that seat's view",
+  F: "follow the turn, or stay with this seat",
   A: "all hands on or off",
 };
 const RUN_PAUSE = 1100;
+const ON_TURN = "turn";
 
 let frame = null;
 let step = 0;
@@ -22,59 +26,49 @@ let seat = 0;
 let loading = false;
 let runner = null;
 
-function drawOpinion({ scene, opinion, next_move: played }) {
-  byId("opinion").hidden = !opinion;
-  if (!opinion) return;
-  const line = ({ move, probability }) =>
-    make(
-      "li",
-      { "--share": probability ?? 0 },
-      make("span", {}, proposal(scene, move), `${played} `.startsWith(`${move} `) && make("span.verdict.good", {}, "played")),
-      probability !== null && make("b", {}, `${(100 * probability).toFixed(probability < 0.1 ? 1 : 0)}%`),
-    );
-  const value = opinion.value !== null && `${opinion.value < 0 ? "−" : "+"}${Math.abs(opinion.value).toFixed(2)}`;
-  fill(
-    "opinion",
-    make("h2", {}, make("span", { title: opinion.agent }, opinion.agent), make("small", {}, `would play, in seat ${scene.turn}`)),
-    make("ol.likeliest", {}, opinion.moves.map(line)),
-    value && make("p.value", {}, "Value of the position ", make("b", {}, value)),
-  );
+function situation({ scene, next_move: next, step: shown, steps }) {
+  if (scene.over) return "The game is over.";
+  if (shown === steps) return "The replay stops here, before the end of the game.";
+  return [who(scene, scene.turn), " to move.", next && [" Next: ", proposal(scene, next)]];
 }
 
 function draw() {
-  if (!frame) return;
-  const { scene, truth, steps, next_move: next } = frame;
+  const { scene, truth, steps } = frame;
   const seats = scene.names.map((_, at) => at);
   const others = seats.filter((at) => at !== scene.seat);
-  keepingFocus(() => drawTable(scene, { liveSeats: others, onSeat: view, faceUp: byId("all-hands").checked ? truth : null }));
-  drawGrid(scene, `What seat ${scene.seat} believes, against the truth`, truth);
-  drawOpinion(frame);
-  const ending = scene.over ? "The game is over." : "The replay stops here, before the end of the game.";
-  fill("prompt", make("p", {}, next ? [who(scene, scene.turn), " to move. Next: ", proposal(scene, next)] : ending));
-  if (!byId("viewpoint").length) fill("viewpoint", seats.map((at) => make("option", { value: at }, `Seat ${at}`)));
-  byId("viewpoint").value = seat;
+  keepingFocus(() => {
+    drawTable(scene, { liveSeats: others, onSeat: view, faceUp: truth, faceUpStock: truth?.at(-1) });
+    drawOpinion(frame, () => view(ON_TURN));
+  });
+  drawGrid(scene, `What seat ${scene.seat} believes${truth ? ", against the truth" : ""}`, truth);
+  fill("prompt", make("p", {}, situation(frame)));
+  if (changed("viewpoint", seats)) fill("viewpoint", seats.map((at) => make("option", { value: at }, `Seat ${at}`)));
+  byId("viewpoint").value = scene.seat;
   Object.assign(byId("scrub"), { max: steps, value: step });
   byId("back").hidden = !frame.from_table;
   fill("position", `Move ${frame.step} of ${steps}`);
 }
 
+const wish = () => String(new URLSearchParams({ step, seat, all_hands: byId("all-hands").checked }));
+
 // One request at a time, always for the latest wish, so that fast scrubbing builds no queue.
 async function load() {
+  byId("follow").checked = seat === ON_TURN;
   if (loading) return;
   loading = true;
-  const asked = { step, seat };
-  const reply = await request(`/api/frame?${new URLSearchParams(asked)}`);
+  const asked = wish();
+  const reply = await request(`/api/frame?${asked}`);
   loading = false;
   if (reply.error) {
     pause();
     return showError(reply.error, () => (frame ? load() : location.assign("/")));
   }
   clearError();
-  const [settled, oneOn] = [asked.step === step && asked.seat === seat, reply.step === frame?.step + 1];
+  const oneOn = reply.step === frame?.step + 1;
   frame = reply;
   draw();
-  if (!settled) return load();
-  history.replaceState(null, "", `#${new URLSearchParams(asked)}`);
+  if (asked !== wish()) return load();
+  history.replaceState(null, "", `#${new URLSearchParams({ step, seat })}`);
   if (oneOn) animateMove(frame.scene);
 }
 
@@ -107,22 +101,34 @@ function jump(to) {
   go(to);
 }
 
-export function startViewer() {
+// The address holds the step and the seat. Once the game's size is known, a number beyond it means the last.
+function followAddress() {
   const wished = new URLSearchParams(location.hash.slice(1));
-  [step, seat] = ["step", "seat"].map((name) => Number(wished.get(name)) || 0);
+  const number = (name, most = Infinity) => Math.max(0, Math.min(Number.parseInt(wished.get(name), 10) || 0, most));
+  step = number("step", frame?.steps);
+  seat = wished.get("seat") === ON_TURN ? ON_TURN : number("seat", frame ? frame.scene.rules.players - 1 : Infinity);
+  pause();
+  load();
+}
+
+export function startViewer() {
   const moves = { first: () => jump(0), previous: () => jump(step - 1), next: () => jump(step + 1), last: () => jump(Infinity) };
   for (const [id, move] of Object.entries({ ...moves, run: runOrPause })) byId(id).addEventListener("click", move);
   byId("scrub").addEventListener("input", ({ target }) => jump(Number(target.value)));
   byId("viewpoint").addEventListener("change", ({ target }) => view(Number(target.value)));
-  const allHands = remembered("all-hands", draw);
+  byId("follow").addEventListener("change", ({ target }) => view(target.checked ? ON_TURN : (frame?.scene.seat ?? 0)));
+  window.addEventListener("hashchange", followAddress);
+  const allHands = remembered("all-hands", load);
   onKeys(() => ({
     ...Object.fromEntries((frame?.scene.names ?? []).map((_, at) => [at, () => view(at)])),
-    ...(document.activeElement !== byId("grid") && { ArrowLeft: moves.previous, ArrowRight: moves.next }),
+    ArrowLeft: moves.previous,
+    ArrowRight: moves.next,
     Home: moves.first,
     End: moves.last,
     " ": runOrPause,
+    f: () => byId("follow").click(),
     a: () => allHands.click(),
   }));
   offerHelp(() => frame?.scene, KEYS);
-  load();
+  followAddress();
 }

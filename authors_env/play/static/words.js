@@ -3,6 +3,14 @@
 import { inline } from "./cards.js";
 import { make } from "./dom.js";
 
+export const GAMES = {
+  authors: { title: "Authors", about: "Ask for one exact card. The whole deck is dealt." },
+  "authors-asked": { title: "Authors", variant: "asked goes next", about: "A miss gives the turn to the player you asked." },
+  "authors-pool": { title: "Authors", variant: "with a stock", about: "Small hands, and a miss draws a card." },
+  "go-fish": { title: "Go Fish", about: "Ask for a rank, and draw on a miss. The easiest to learn." },
+  literature: { title: "Literature", about: "Two teams collect half-suits, and claim them from memory." },
+};
+
 export const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 export const sideOf = (scene, seat) => scene.sides[seat];
 export const seatName = (scene, seat) => (seat === scene.human ? "You" : `Seat ${seat}`);
@@ -18,33 +26,59 @@ export function who(scene, seat, first = true) {
   return make("b.who", { "data-side": sideOf(scene, seat) }, first ? name : name.toLowerCase());
 }
 
-const verdict = (good, text) => make("span.verdict", { class: good ? "good" : "bad" }, text);
+export const verdict = (good, text) => make("span.verdict", { class: good ? "good" : "bad" }, text);
+
+const cardsNamed = (cards) => make("span.cards", {}, cards.map(inline));
 
 function answer(scene, ask) {
-  if (ask.given.length) return [verdict(true, "hit"), scene.rules.ask === "rank" && make("span.pair", {}, ask.given.map(inline))];
+  if (ask.given.length) return [verdict(true, "hit"), scene.rules.ask === "rank" && cardsNamed(ask.given)];
   if (ask.lucky) return [verdict(true, "lucky draw"), inline(ask.lucky)];
-  return verdict(false, ask.drew ? "miss, drew" : "miss");
+  return [verdict(false, ask.drew ? "miss, drew" : "miss"), ask.drawn && cardsNamed(ask.drawn)];
 }
 
-function holders(scene, book, seats, shown = () => true) {
-  const { cards } = scene.deck.find(({ name }) => name === book);
-  const pair = (card, at) => shown(at) && make("span.pair", {}, inline(card), " with ", who(scene, seats[at], false));
-  return make("span.holders", {}, cards.map(pair));
+const cardsOf = (scene, book) => scene.deck.find(({ name }) => name === book).cards;
+
+// A book's cards, above a labelled row of seats for each entry of `rows`. Where the rows differ, the column is marked.
+function holders(scene, book, rows) {
+  const differs = (at) => new Set(Object.values(rows).map((seats) => seats[at])).size > 1;
+  const cell = (seat, at) =>
+    make("td.who", { "data-side": sideOf(scene, seat), class: differs(at) && "wrong" }, seat === scene.human ? "you" : seat);
+  return make(
+    "table.holders",
+    {},
+    make("tr", {}, make("td"), cardsOf(scene, book).map((card) => make("th", { scope: "col" }, inline(card)))),
+    Object.entries(rows).map(([label, seats]) => make("tr", {}, make("th", { scope: "row" }, label), seats.map(cell))),
+  );
 }
 
 function claimResult(scene, claim) {
   if (claim.outcome === "right") return verdict(true, "right");
-  const misplaced = holders(scene, claim.book, claim.holders, (at) => claim.holders[at] !== claim.named[at]);
-  return [verdict(false, claim.outcome === "lost" ? "wrong, book lost" : "wrong, book void"), " ", misplaced];
+  const rows = { "Seat named": claim.named, "Held by": claim.holders };
+  return [verdict(false, claim.outcome === "lost" ? "wrong, book lost" : "wrong, book void"), holders(scene, claim.book, rows)];
+}
+
+// Each side's books in one hand.
+export function handTally(scene, books) {
+  const entry = (count, side) => make("span.pair", {}, make("b.who", { "data-side": side }, sideName(scene, side)), ` ${counted(count, "book")}`);
+  return make("span.hand-tally", {}, books.map(entry));
+}
+
+function handResult(scene, { hand_number: number, hand_books: books }) {
+  return make("span.hand-result", {}, `Hand ${number + 1}: `, handTally(scene, books));
 }
 
 const SENTENCES = {
-  deal: (scene, deal) => [deal.tiebreak ? "Tie-break hand. " : "New hand. ", who(scene, deal.seat), " to start."],
+  deal: (scene, deal) => [
+    deal.ended && handResult(scene, deal.ended),
+    [deal.tiebreak ? "Tie-break hand. " : "New hand. ", who(scene, deal.seat), " to start."],
+  ],
   ask: (scene, ask) => [
     [who(scene, ask.seat), " asked ", who(scene, ask.target, false), " for ", inline(ask.wanted), " "],
     answer(scene, ask),
   ],
-  refill: (scene, refill) => [who(scene, refill.seat), ` ran out and drew ${counted(refill.count, "card")}`],
+  refill: (scene, refill) => [
+    [who(scene, refill.seat), " ran out and drew ", refill.drawn ? cardsNamed(refill.drawn) : counted(refill.count, "card")],
+  ],
   booklaid: (scene, laid) => [who(scene, laid.seat), " laid down the book ", inline(laid.book)],
   claim: (scene, claim) => [who(scene, claim.seat), " claimed ", inline(claim.book), " ", claimResult(scene, claim)],
   pass: (scene, pass) => [
@@ -54,12 +88,12 @@ const SENTENCES = {
 
 export const sentence = (scene, event) => SENTENCES[event.kind](scene, event);
 
-// A move that could be played, from its text: "ask 2 JC".
-export function proposal(scene, move) {
+// A move that could be played, from its text: "ask 2 JC". A `badge` ends its first line.
+export function proposal(scene, move, badge = null) {
   const [verb, first, ...rest] = move.split(" ");
-  if (verb === "ask") return ["Ask ", who(scene, +first, false), " for ", inline(rest[0])];
-  if (verb === "claim") return ["Claim ", inline(first), " ", rest.length > 0 && holders(scene, first, rest.map(Number))];
-  return [verb === "pass" ? "Pass to " : "Name ", who(scene, +first, false)];
+  if (verb === "ask") return ["Ask ", who(scene, +first, false), " for ", inline(rest[0]), badge];
+  if (verb === "claim") return ["Claim ", inline(first), badge, rest.length > 0 && holders(scene, first, { Seat: rest.map(Number) })];
+  return [verb === "pass" ? "Pass to " : "Name ", who(scene, +first, false), badge];
 }
 
 export function outcome(scene) {

@@ -1,0 +1,84 @@
+"""What the viewer is told of a position, and of an agent's opinion of it."""
+
+import numpy as np
+import pytest
+from tables_for_play import finished_game, wrong_claim
+
+from authors_env import Game, Rules, make_agent
+from authors_env.play.review import Review
+from authors_env.replay import Replay
+
+
+def review_of(game, agent="closer"):
+    replay = Replay(game.rules, tuple(map(tuple, game.decks)), tuple(game.moves), deal_key=game.deal_key)
+    return Review(replay, make_agent(agent, game.rules, 7) if isinstance(agent, str) else agent)
+
+
+def opinions(review, steps):
+    return [review.frame(step, "turn", all_hands=False)["opinion"] for step in steps]
+
+
+class Eager:
+    """Would claim the first book, and name the nearer teammate for each card, three times in four."""
+
+    name = "eager"
+
+    def assess(self, view):
+        weights = view.action_mask() * 1e-9
+        for move, weight in {"claim low-C": 1, "name 2": 0.75, "name 4": 0.25}.items():
+            if move in view.legal_moves():
+                weights[view.to_actions(move)[0]] = weight
+        return weights / weights.sum(), 0.5
+
+
+@pytest.mark.parametrize("preset", ["authors", "go-fish", "literature"])
+def test_closer_owns_every_move_of_its_own_game(preset):
+    game = finished_game(preset)
+    found = opinions(review_of(game), range(len(game.moves)))
+    for opinion, move in zip(found, game.moves, strict=True):
+        assert [(line["move"], line["favoured"]) for line in opinion["moves"] if line["played"]] == [(move, True)]
+    assert min(opinion["ties"] for opinion in found) == 1 < max(opinion["ties"] for opinion in found)
+
+
+def test_a_random_agent_ties_every_legal_move():
+    game = Game("authors", seed=1)
+    assert opinions(review_of(game, "random"), [0])[0]["ties"] == len(game.legal_moves())
+
+
+def test_a_claim_is_compared_and_weighed_with_all_its_holders():
+    game = Game("literature", seed=1)
+    own = wrong_claim(game, "low-C")
+    played, unnamed = own.replace("2", "4", 1), own.count("2")
+    game.play(played)
+    lines = opinions(review_of(game, Eager()), [0])[0]["moves"]
+    assert [(line["move"], line["played"]) for line in (lines[0], lines[-1])] == [(own, False), (played, True)]
+    chances = [lines[0]["probability"], lines[-1]["probability"]]
+    np.testing.assert_allclose(chances, [0.75**unnamed, 0.25 * 0.75 ** (unnamed - 1)], rtol=1e-5)
+
+
+def test_the_move_played_is_listed_however_unlikely():
+    game = Game("literature", seed=1)
+    game.play(game.legal_moves()[20])
+    lines = opinions(review_of(game, Eager()), [0])[0]["moves"]
+    assert [line["played"] for line in lines] == [False] * 5 + [True]
+    assert lines[-1]["move"] == game.moves[0]
+
+
+def test_a_seats_frame_does_not_change_with_what_it_cannot_see():
+    game = Game(Rules.preset("go-fish"), seed=1)
+    deck = game.decks[0]
+    deck[0], deck[-1] = deck[-1], deck[0]
+    reviews = [review_of(one) for one in (game, Game(game.rules, deck=deck))]
+    assert reviews[0].frame(0, 1, all_hands=False) == reviews[1].frame(0, 1, all_hands=False)
+    assert reviews[0].frame(0, 1) != reviews[1].frame(0, 1)
+
+
+def test_an_agent_that_fails_costs_only_its_panel():
+    class Broken:
+        def act(self, view):
+            raise OSError("no")
+
+    game = Game("authors", seed=1)
+    frame = review_of(game, make_agent(Broken, game.rules)).frame(0, 0)
+    assert "raised OSError" in frame["opinion"]["error"]
+    assert frame["scene"]["hand"] == game.hand(0)
