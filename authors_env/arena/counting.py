@@ -1,19 +1,34 @@
 """Plays logged games again in compiled code, to count what each seat did with what it knew."""
 
 from authors_env.engine.legal import ask_of, look, opponents_with_cards, wanted_cards
-from authors_env.engine.log import BOOK, CLAIM_LOST, CLAIM_RIGHT, HIT, MISS, event_at
+from authors_env.engine.log import BOOK, CLAIM_LOST, CLAIM_RIGHT, CLAIM_VOID, HIT, MISS, event_at
 from authors_env.engine.play import act
 from authors_env.engine.records import MAX_SEATS, NEEDS_DEAL, OWN
-from authors_env.engine.sets import book_marks, item_cards
+from authors_env.engine.sets import book_marks, holder_at, item_cards
 from authors_env.jit.bits import count
 from authors_env.jit.compile import Array, Record, entry, inlined, kernel
 from authors_env.jit.memory import local, record
 from authors_env.knowledge.deduce import INSIGHT, seat_insight
 from authors_env.knowledge.facts import catch_up
+from authors_env.knowledge.sampling import suppose
 from authors_env.knowledge.state import GAME, begin, deal_until_playable
 
-COUNTERS = 11
-ASKS, HITS, MISSES, BOOKS, UNASKED, KNOWN_MISSES, SHOWN, SHOWN_LOST, RIGHT, LOST, VOID = range(COUNTERS)
+COUNTERS = 13
+(
+    ASKS,
+    HITS,
+    MISSES,
+    BOOKS,
+    UNASKED,
+    KNOWN_MISSES,
+    SHOWN,
+    SHOWN_LOST,
+    RIGHT,
+    LOST,
+    VOID,
+    NO_CHANCE,
+    NO_CHANCE_WITH_ASK,
+) = range(COUNTERS)
 _SHOWN = record(books=("i8", MAX_SEATS))  # by seat, a bit for each book asked in during this hand
 
 
@@ -33,6 +48,29 @@ def _weigh_ask(spec: Record, game: Record, action: int, counts: Array) -> int:
             sure = book_marks(spec, held | insight.some_of[other]) if spec.ask_rank else held
             certain += count(sure & wanted_cards(spec, own.hand))
     return certain
+
+
+@kernel
+def _open_claim(spec: Record, game: Record, insight: Record) -> bool:
+    """Fill `insight` with what the claimer knows. Returns whether any ask of its own could hit."""
+    own, seat, theirs = local(OWN), game.public.turn, 0
+    look(game.secret, game.public, seat, own)
+    seat_insight(spec, game.public, game.facts, own, insight)
+    for other in range(spec.players):
+        if opponents_with_cards(spec, game.public, seat) >> other & 1:
+            theirs |= insight.holds[other] | insight.may_hold[other]
+    return bool(theirs & wanted_cards(spec, own.hand))
+
+
+@kernel
+def _weigh_claim(spec: Record, public: Record, event: int, insight: Record, could_hit: bool, counts: Array) -> None:
+    """Count a claim that its maker could tell was wrong. It always had another claim, or an ask, with a chance."""
+    kind, seat, _, book, _, _ = event_at(public, event)
+    for member in range(spec.book_size if kind in (CLAIM_LOST, CLAIM_VOID) else 0):
+        if not suppose(spec, insight, holder_at(public.named[book], member), book * spec.book_size + member):
+            counts[seat, NO_CHANCE] += 1
+            counts[seat, NO_CHANCE_WITH_ASK] += could_hit
+            return
 
 
 @inlined
@@ -64,6 +102,7 @@ def _count_events(spec: Record, public: Record, first: int, certain: int, shown:
 def count_rows(specs: Array, deal_keys: Array, log: Array, lengths: Array, out: Array, start: int, stop: int) -> None:
     """Add to `out[row, seat, counter]`."""
     spec, game, shown = specs[0], local(GAME), local(_SHOWN)
+    insight, could_hit = local(INSIGHT), False
     for row in range(start, stop):
         counts = out[row]
         begin(game, deal_keys[row])
@@ -80,6 +119,10 @@ def count_rows(specs: Array, deal_keys: Array, log: Array, lengths: Array, out: 
                 counts[seat, ASKS] += 1
                 counts[seat, SHOWN] += not shown.books[seat] & book
                 shown.books[seat] |= book
+            elif action < spec.num_asks + spec.books:
+                could_hit = _open_claim(spec, game, insight)
             act(spec, game.secret, game.public, action)
+            if action >= spec.num_asks and game.public.event_count > first:
+                _weigh_claim(spec, game.public, first, insight, could_hit, counts)
             catch_up(spec, game.public, game.facts)
             _count_events(spec, game.public, first, certain, shown, counts)

@@ -1,6 +1,8 @@
-"""Turns globs and folders into the agents of a tournament."""
+"""Turns globs, folders and lists into the agents that play."""
 
+import copy
 import glob
+import itertools
 import os
 import re
 from collections.abc import Iterable
@@ -9,13 +11,18 @@ from typing import Any
 
 import numpy as np
 
+from authors_env.agents.base import Agent
 from authors_env.agents.specs import AGENTS, CHECKPOINT, FINAL, PICKLE, Spec, read_spec
 from authors_env.errors import AuthorsError
+from authors_env.networks.checkpoint import FORMAT
+from authors_env.networks.tensor_file import read_tensor_file
 from authors_env.support.files import user_path
 from authors_env.support.labels import printable
-from authors_env.support.values import whole
+from authors_env.support.values import choice, whole
 
 SNAPSHOTS = "checkpoints"
+MAX_AGENTS = 100
+AGENT_OPTIONS = ("name", "observation", "history_length", "version", "samples")
 
 
 def _in_order(paths: Iterable[Path]) -> list[Path]:
@@ -34,35 +41,97 @@ def _files_in(folder: Path) -> list[Path]:
         raise AuthorsError(f"cannot read {folder}: {error.strerror}") from None
 
 
+def _player_in(checkpoint: Path) -> object:
+    """The steps and the weights. Two saves of one network differ in their bytes, since each records its time."""
+    file = read_tensor_file(checkpoint, "checkpoint", FORMAT)
+    training = file.description.get("training")
+    weights = {name: tensor.numpy().tobytes() for name, tensor in file.tensors.items()}
+    return isinstance(training, dict) and training.get("steps"), weights
+
+
+def _twin_of(final: Path) -> Path | None:
+    """The last of a run's checkpoints, if it is the final one under another name."""
+    snapshots = _files_in(final.parent / SNAPSHOTS) if final.name == FINAL else []
+    try:
+        return snapshots[-1] if snapshots and _player_in(snapshots[-1]) == _player_in(final) else None
+    except AuthorsError:
+        return None  # a damaged file is refused if it comes to play
+
+
 def run_of(checkpoint: Path) -> str:
     """The folder of the run that a checkpoint belongs to."""
     return printable(str(checkpoint.parent.parent if checkpoint.parent.name == SNAPSHOTS else checkpoint.parent))
 
 
-class Entrants:
-    """`specs` are the agents, and `notes` say what was left out. A run gives at most `per_run` checkpoints."""
+def listed(agents: Any) -> list[Any]:
+    """No agent, one, or any collection of them, as a list."""
+    is_one = isinstance(agents, str | type) or callable(agents) or hasattr(agents, "act")
+    return [] if agents is None else list(agents) if isinstance(agents, Iterable) and not is_one else [agents]
 
-    def __init__(self, agents: Iterable[Any], per_run: int) -> None:
-        self.specs: list[Spec] = []
+
+def split_options(options: dict[str, Any], others: Iterable[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options of an agent, and those among `others`."""
+    known = (*others, *AGENT_OPTIONS)
+    given = {choice("option", key, known): value for key, value in options.items()}
+    if len(given) < len(options):
+        raise AuthorsError("an option is given twice")
+    return {key: given.pop(key) for key in AGENT_OPTIONS if key in given}, given
+
+
+def told_apart(agents: Iterable[Agent]) -> tuple[Agent, ...]:
+    """The agents, with a number after each name that is already taken."""
+    named: dict[str, Agent] = {}
+    for agent in agents:
+        if agent.name in named:
+            agent = copy.copy(agent)
+            agent.name = next(name for n in itertools.count(2) if (name := f"{agent.name} #{n}") not in named)
+        named[agent.name] = agent
+    return tuple(named.values())
+
+
+class Entrants:
+    """`specs` are the agents, and `notes` say what was left out.
+
+    A run's folder gives at most `per_run` checkpoints; without `per_run`, its final one.
+    """
+
+    def __init__(self, agents: Any, per_run: int | None = None) -> None:
         self.notes: list[str] = []
-        self._per_run = whole("per_run", per_run, 1)
-        seen = set()
-        for spec in map(read_spec, agents):
+        self._per_run = None if per_run is None else whole("per_run", per_run, 1)
+        specs, seen = [], set()
+        for spec in map(read_spec, listed(agents)):
             paths = self._paths(spec.target)
             if paths is None:
-                self.specs.append(spec)
+                specs.append(spec)
             options = "".join(f",{key}={value}" for key, value in spec.options.items())
             for path in paths or ():
                 if (key := (path.resolve(), options)) not in seen:
                     seen.add(key)
-                    self.specs.append(Spec(path, printable(f"{path}{options}"), spec.options))
+                    specs.append(Spec(path, printable(f"{path}{options}"), spec.options))
+        self.specs: list[Spec] = specs
+        if len(specs) > 1:
+            self._drop_twins()
+
+    def _drop_twins(self) -> None:
+        """A glob, the shell's too, finds a run's final network twice."""
+        files = [(spec.target.resolve(), spec) for spec in self.specs if isinstance(spec.target, Path)]
+        for _, final in files:
+            if twin := _twin_of(final.target):
+                for path, spec in files:
+                    if path == twin.resolve() and spec.options == final.options and spec in self.specs:
+                        self.specs.remove(spec)
+                        self.notes.append(f"{spec.label} is left out, since it is the same network as {final.label}.")
 
     def _paths(self, target: Any) -> list[Path] | None:
         """The files that a glob or a folder stands for; None for a single agent."""
-        if not isinstance(target, str | Path) or (isinstance(target, str) and target.lower() in AGENTS):
+        if not isinstance(target, str | Path):
+            return None
+        if isinstance(target, str) and (target.lower() in AGENTS or target.lower().startswith("program:")):
             return None
         path = user_path(target)
         if os.path.isdir(path):
+            if self._per_run is None and (os.path.exists(path / FINAL) or os.path.isdir(path / SNAPSHOTS)):
+                return None
             matches = [path]
         elif glob.has_magic(str(path)) and not os.path.exists(path) and ".py:" not in str(path):
             matches = _in_order(map(Path, glob.glob(str(path), recursive=True)))
@@ -70,14 +139,18 @@ class Entrants:
             return None
         found = [file for match in matches for file in ([match] if _is_agent_file(match) else self._folder(match))]
         if not found:
-            raise AuthorsError(f"{target}: found no {CHECKPOINT} or {PICKLE} file")
+            raise AuthorsError(" ".join([f"{target}: found no {CHECKPOINT} or {PICKLE} file.", *self.notes]))
         return found
 
     def _folder(self, folder: Path) -> list[Path]:
-        snapshots = _files_in(folder / SNAPSHOTS)
-        if not snapshots and not os.path.isfile(folder / FINAL):
+        snapshots, final = _files_in(folder / SNAPSHOTS), [folder / FINAL] * os.path.isfile(folder / FINAL)
+        if not snapshots and not final:
             return _files_in(folder)
-        files = snapshots + [folder / FINAL] * os.path.isfile(folder / FINAL)
+        if self._per_run is None:
+            if not final:
+                self.notes.append(f"{printable(str(folder))} is left out, since it has no {FINAL}.")
+            return final
+        files = (snapshots[:-1] if final and _twin_of(*final) else snapshots) + final
         if len(files) <= self._per_run:
             return files
         self.notes.append(

@@ -63,6 +63,7 @@ class Schedule:
     explain: bool = False
     batch_size: int | None = None
     threads: int | None = None
+    mixed_partners: tuple[int, ...] = ()  # drawn from for each seat and game, in place of a match's own partner
 
     @property
     def seatings(self) -> int:
@@ -79,6 +80,22 @@ class Schedule:
         seating, seat = np.ogrid[: self.seatings, : self.rules.players]
         ours = np.where((seat == seating) | (not self.partnered), AGENT, PARTNER)
         return np.where((seat - seating) % self.rules.sides == 0, ours, AGAINST)
+
+    def lineups(self, deals: range) -> Rows:
+        """The agent in each seat: [match, deal, seating, seat]."""
+        shape = len(deals), self.seatings, self.rules.players
+        seated = np.array(self.matches)[:, np.broadcast_to(self.roles, shape)]
+        if not self.mixed_partners:
+            return np.asarray(seated)
+        draws = stream_keys(
+            self.seed, "arena partner", range(*(end * self.roles.size for end in (deals.start, deals.stop)))
+        )
+        drawn = np.array(self.mixed_partners)[draws.reshape(shape) % len(self.mixed_partners)]
+        return np.where(self.roles == PARTNER, drawn, seated)
+
+    def partner_name(self, match: int) -> str | None:
+        partners = self.mixed_partners or (self.matches[match].partner,)
+        return " + ".join(self.agents[index].name for index in partners) if self.partnered else None
 
     def deal_keys(self, deals: range) -> Rows:
         # No environment or trainer draws from a stream of this name, so nothing has trained on these deals.
@@ -119,7 +136,7 @@ class Arena:
         schedule = self.schedule
         shape = len(schedule.matches), len(deals), schedule.seatings
         match, deal, seating = np.indices(shape).reshape(3, -1)
-        lineups = np.array(schedule.matches)[match[:, None], schedule.roles[seating]]
+        lineups = schedule.lineups(deals)[match, deal, seating]
         deal_keys = schedule.deal_keys(deals)[deal]
         agent_keys = schedule.agent_keys(deals)[deal * schedule.seatings + seating]
         parts = []

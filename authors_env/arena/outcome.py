@@ -1,8 +1,9 @@
-"""What an evaluation and a tournament have in common: results, and all that is needed to cite and repeat them."""
+"""What all kinds of measurement have in common: results, and all that is needed to cite and repeat them."""
 
 import platform
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from authors_env.arena.scoreboard import Scoreboard
 from authors_env.support.importing import origin
 
 FORMAT_VERSION = 1
-_BRIEF = ("agent", "against", "games", "win_share", "interval", "parity", "books", "truncated")
+_BRIEF = ("agent", "against", "games", "win_share", "interval", "parity", "books", "truncated", "trained_against")
 
 
 def _identity(agent: Agent) -> dict[str, Any]:
@@ -46,11 +47,29 @@ def plain(figures: Any) -> Any:
     return [plain(value) for value in figures] if isinstance(figures, list | tuple) else figures
 
 
+def figures_of(result: Result, *, full: bool) -> dict[str, Any]:
+    """A result for JSON: its main figures, or all of them with `full` or where its habits were counted."""
+    everything = full or result.habits
+    return {
+        key: value
+        for key, value in plain(result).items()
+        if everything or key in _BRIEF or (key == "partner" and value)
+    }
+
+
 class Outcome(ABC):
-    """`interrupted` is true if Ctrl-C stopped the run; the figures are then those of the deals finished."""
+    """The figures of some matches. It prints as tables.
+
+    Attributes:
+        results: One for each match.
+        interrupted: Whether the run ended early. The figures are then those of the deals finished.
+        agents: Each one's name and settings, and the SHA-256 of its file.
+        notes: What a reader of the figures should know.
+        report: The path of the report's page, if one was written.
+    """
 
     kind: str
-    results: list[Result]
+    results: Sequence[Result]
 
     def __init__(self, board: Scoreboard) -> None:
         schedule = board.schedule
@@ -69,11 +88,17 @@ class Outcome(ABC):
 
     @property
     def heading(self) -> str:
+        """The rules, the seed and the number of games, in a line."""
         options = "".join(f", {key}={value}" for key, value in self.rules.overrides.items() if key != "players")
         return (
             f"{self.rules.game}, {self.rules.players} players{options}; seed {self.seed}; "
             f"{self.games:,} games a match on {self.deals:,} deal{'s' * (self.deals != 1)}"
         )
+
+    @property
+    @abstractmethod
+    def summary(self) -> str:
+        """The finding, in a sentence or two."""
 
     @abstractmethod
     def tables(self, *, full: bool = False) -> list[Table]:
@@ -85,14 +110,7 @@ class Outcome(ABC):
 
     def to_dict(self, *, full: bool = False) -> dict[str, Any]:
         """What `--json` prints; with `full`, what the report's JSON holds."""
-        results = [
-            {
-                key: value
-                for key, value in plain(result).items()
-                if full or key in _BRIEF or result.habits or (key == "partner" and value)
-            }
-            for result in self.results
-        ]
+        results = [figures_of(result, full=full) for result in self.results]
         found = {"rules": self.rules.to_dict(resolved=True), "seed": self.seed, "results": results}
         if full or self.interrupted:
             found["interrupted"] = self.interrupted
@@ -102,6 +120,6 @@ class Outcome(ABC):
         return {"format": f"authors-{self.kind}", "version": FORMAT_VERSION, **found, **about}
 
     def __str__(self) -> str:
-        return "\n\n".join([self.heading, *map(str, self.tables()), *self.notes])
+        return "\n\n".join([self.heading, *map(str, self.tables()), self.summary, *self.notes])
 
     __repr__ = __str__

@@ -13,17 +13,31 @@ def _ratio(part: int, whole: int) -> float | None:
 
 @dataclass(frozen=True)
 class Habits:
-    """How an agent played. Asks and claims are for one seat in one game; a rate is None where nothing was tried."""
+    """How an agent played. A rate is None where nothing was tried.
+
+    Attributes:
+        asks: By one seat in one game.
+        hit_rate: The share of asks that got cards.
+        asks_per_book: For each book that the seat completed in play or claimed rightly.
+        certain_left_unasked: At a miss, the mean number of asks that were certain to hit.
+        known_miss_rate: The share of asks that were certain to miss.
+        shown_books_lost_rate: Of the books that the seat asked in, the share that another side scored.
+        claims_right: By one seat in one game, as are `claims_void` and `claims_lost`.
+        no_chance_claims: In all the games together, the claims that their maker could tell were wrong.
+        no_chance_claims_with_an_ask_left: Those of them made while an ask of its own could still hit.
+    """
 
     asks: float
     hit_rate: float | None
     asks_per_book: float | None
-    certain_left_unasked: float | None  # at a miss
+    certain_left_unasked: float | None
     known_miss_rate: float | None
     shown_books_lost_rate: float | None
     claims_right: float
     claims_void: float
     claims_lost: float
+    no_chance_claims: int = 0
+    no_chance_claims_with_an_ask_left: int = 0
 
     @classmethod
     def of(cls, totals: Any, seats: int) -> "Habits":
@@ -40,12 +54,25 @@ class Habits:
             claims_right=counts[counting.RIGHT] / seats,
             claims_void=counts[counting.VOID] / seats,
             claims_lost=counts[counting.LOST] / seats,
+            no_chance_claims=counts[counting.NO_CHANCE],
+            no_chance_claims_with_an_ask_left=counts[counting.NO_CHANCE_WITH_ASK],
         )
 
 
 @dataclass(frozen=True)
 class Result:
-    """One agent at a table of another. `books` is its side's mean, and `truncated` counts the games cut off."""
+    """One agent at a table of another.
+
+    Attributes:
+        win_share: The mean over games of 1 for a sole win and 1/k for a tie of k sides.
+        interval: The 95% interval of `win_share`.
+        parity: The win share of an agent as good as its opponent.
+        books: The mean for the agent's side.
+        truncated: How many games were cut off. They are scored as they stood.
+        deals: Each is played with the agent in every seat.
+        partner: Its teammates' name, where they are other agents; several are joined by " + ".
+        habits: With `explain`, by role: "agent", "against" and "partner".
+    """
 
     agent: str
     against: str
@@ -59,7 +86,32 @@ class Result:
     win_share_by_seat: tuple[float, ...]
     books_by_seat: tuple[float, ...]
     partner: str | None = None
-    habits: dict[str, Habits] | None = None  # by role: "agent", "against" and "partner"
+    habits: dict[str, Habits] | None = None
+
+
+@dataclass(frozen=True)
+class PanelResult(Result):
+    """A match of the gauntlet. `trained_against` is true if a checkpoint's record says that it met this opponent."""
+
+    trained_against: bool = False
+
+
+@dataclass(frozen=True)
+class Share:
+    """A mean win share over several matches, with its 95% interval."""
+
+    win_share: float
+    interval: Interval
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The win share beside copies of oneself, that beside other agents, and the first less the second."""
+
+    self_play: Share
+    cross_play: Share
+    difference: float
+    interval: Interval
 
 
 @dataclass(frozen=True)

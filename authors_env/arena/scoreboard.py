@@ -1,29 +1,29 @@
 """Running totals of a schedule's matches. They are whole numbers, and take the same room after any number of games."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from authors_env.arena.counting import COUNTERS
 from authors_env.arena.matches import AGAINST, AGENT, WHOLE_WIN, Match, Round, Schedule
 from authors_env.arena.results import Comparison, Habits, Result
-from authors_env.arena.statistics import difference_interval, share_interval
+from authors_env.arena.statistics import Interval, difference_interval, share_interval
 
 GROUPS = 100  # deals are summed in this many groups, for the ratings' covariance
 
 
 class Scoreboard:
-    """`pairs` are the matches to compare deal by deal."""
+    """`pairs` are the matches to compare deal by deal. With them or with `joint`, any matches can be combined."""
 
-    def __init__(self, schedule: Schedule, pairs: Sequence[tuple[int, int]] = ()) -> None:
+    def __init__(self, schedule: Schedule, pairs: Sequence[tuple[int, int]] = (), *, joint: bool = False) -> None:
         self.schedule, self.pairs = schedule, list(pairs)
         matches, seatings, rules = len(schedule.matches), schedule.seatings, schedule.rules
         self.deals = 0
         self.group_deals = np.zeros(GROUPS, np.int64)
         self.group_shares = np.zeros((GROUPS, matches), np.int64)
         self._squares = np.zeros(matches, np.int64)
-        self._pair_squares = np.zeros(len(pairs), np.int64)
+        self._products = np.zeros((matches, matches) if joint or pairs else 0, np.int64)
         self._shares = np.zeros((matches, seatings), np.int64)
         self._books = np.zeros((matches, seatings, rules.sides), np.int64)
         self._truncated = np.zeros(matches, np.int64)
@@ -37,8 +37,8 @@ class Scoreboard:
         np.add.at(board.group_deals, groups, 1)
         np.add.at(board.group_shares, groups, by_deal.T)
         board._squares += (by_deal**2).sum(axis=1)
-        for index, (first, second) in enumerate(self.pairs):
-            board._pair_squares[index] += ((by_deal[first] - by_deal[second]) ** 2).sum()
+        if board._products.size:
+            board._products += by_deal @ by_deal.T
         board._shares += played.shares.sum(axis=1)
         board._books += played.books.sum(axis=1)
         board._truncated += played.truncated.sum(axis=(1, 2))
@@ -51,41 +51,65 @@ class Scoreboard:
         """In each match."""
         return self.deals * self.schedule.seatings
 
-    def _moments(self, total: int, squares: int) -> tuple[float, float, int]:
-        """The mean over deals, the sum of squared deviations from it, and the number of deals."""
-        unit = WHOLE_WIN * self.schedule.seatings
+    def _moments(self, weights: Mapping[int, int]) -> tuple[float, float, int]:
+        """Of a weighted mean or difference of matches' shares: its mean, its squared deviations, and the deals.
+
+        The weights are scaled so that the positive ones sum to 1.
+        """
+        matches, factors = list(weights), np.array(list(weights.values()), object)  # Python's integers cannot overflow
+        products = self._products[np.ix_(matches, matches)] if len(matches) > 1 else self._squares[matches, None]
+        total = factors @ self._shares[matches].sum(axis=1).astype(object)
+        squares = factors @ products.astype(object) @ factors
+        unit = WHOLE_WIN * self.schedule.seatings * sum(weight for weight in factors if weight > 0)
         return total / (unit * self.deals), (squares * self.deals - total**2) / (unit**2 * self.deals), self.deals
+
+    def mean(self, matches: Sequence[int]) -> tuple[float, Interval]:
+        """The mean win share of these matches, and its interval over deals."""
+        moments = self._moments(dict.fromkeys(matches, 1))
+        return moments[0], share_interval(*moments)
+
+    def difference(self, first: Sequence[int], second: Sequence[int]) -> tuple[float, Interval]:
+        """The mean win share of some matches less that of others, and its interval paired by deal."""
+        moments = self._moments(dict.fromkeys(first, len(second)) | dict.fromkeys(second, -len(first)))
+        return moments[0], difference_interval(*moments)
 
     def result(self, match: int, *, mirrored: bool = False) -> Result:
         """With `mirrored`, a match between two sides as the opponent had it."""
+        return self.pooled([match], mirrored=mirrored)
+
+    def pooled(self, matches: list[int], *, mirrored: bool = False) -> Result:
+        """The matches of several agents against one opponent, as one result."""
         schedule, sides = self.schedule, self.schedule.rules.sides
-        agent, against, partner = (schedule.agents[index].name for index in schedule.matches[match])
-        seatings = np.arange(schedule.seatings)
-        shares, books = self._shares[match], self._books[match, seatings, seatings % sides]
+        agent = " + ".join(schedule.agents[schedule.matches[match].agent].name for match in matches)
+        against = schedule.agents[schedule.matches[matches[0]].against].name
+        seatings, rounds = np.arange(schedule.seatings), self.deals * len(matches)
+        shares, by_side = self._shares[matches].sum(axis=0), self._books[matches].sum(axis=0)
+        books, games = by_side[seatings, seatings % sides], rounds * schedule.seatings
         if mirrored:
-            shares, books = WHOLE_WIN * self.deals - shares[::-1], self._books[match, seatings[::-1], seatings]
-        _, deviations, _ = self._moments(int(self._shares[match].sum()), int(self._squares[match]))
-        mean = int(shares.sum()) / (WHOLE_WIN * self.games)
+            shares, books = WHOLE_WIN * rounds - shares[::-1], by_side[seatings[::-1], seatings]
+        _, deviations, _ = self._moments(dict.fromkeys(matches, 1))
+        mean = int(shares.sum()) / (WHOLE_WIN * games)
         return Result(
             agent=against if mirrored else agent,
             against=agent if mirrored else against,
-            games=self.games,
+            games=games,
             win_share=mean,
             interval=share_interval(mean, deviations, self.deals),
             parity=1 / sides,
-            books=int(books.sum()) / self.games,
-            truncated=int(self._truncated[match]),
+            books=int(books.sum()) / games,
+            truncated=int(self._truncated[matches].sum()),
             deals=self.deals,
-            win_share_by_seat=tuple((shares / (WHOLE_WIN * self.deals)).tolist()),
-            books_by_seat=tuple((books / self.deals).tolist()),
-            partner=partner if schedule.partnered else None,
-            habits=self._habits_by_role(match, mirrored) if schedule.explain else None,
+            win_share_by_seat=tuple((shares / (WHOLE_WIN * rounds)).tolist()),
+            books_by_seat=tuple((books / rounds).tolist()),
+            partner=schedule.partner_name(matches[0]),
+            habits=self._habits_by_role(matches, mirrored) if schedule.explain else None,
         )
 
-    def _habits_by_role(self, match: int, mirrored: bool) -> dict[str, Habits]:
+    def _habits_by_role(self, matches: list[int], mirrored: bool) -> dict[str, Habits]:
         roles = np.where(self.schedule.roles == AGENT, AGAINST, AGENT) if mirrored else self.schedule.roles
+        counts, rounds = self._counts[matches].sum(axis=0), self.deals * len(matches)
         return {
-            name: Habits.of(self._counts[match, roles == role].sum(axis=0), int((roles == role).sum()) * self.deals)
+            name: Habits.of(counts[roles == role].sum(axis=0), int((roles == role).sum()) * rounds)
             for role, name in enumerate(Match._fields)
             if role in roles
         }
@@ -97,9 +121,9 @@ class Scoreboard:
 
     def comparisons(self) -> list[Comparison]:
         found = []
-        for (first, second), squares in zip(self.pairs, self._pair_squares.tolist(), strict=True):
-            moments = self._moments(int(self._shares[first].sum() - self._shares[second].sum()), squares)
+        for first, second in self.pairs:
             ours, theirs = self.result(first), self.result(second)
-            interval = difference_interval(*moments)
-            found.append(Comparison(ours.agent, theirs.agent, ours.against, self.games, moments[0], interval))
+            found.append(
+                Comparison(ours.agent, theirs.agent, ours.against, self.games, *self.difference([first], [second]))
+            )
         return found

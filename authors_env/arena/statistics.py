@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from scipy import special
 
@@ -58,3 +58,16 @@ def seeds_interval(values: Iterable[float], limits: Interval = (-math.inf, math.
     margin = critical_t(len(figures)) * math.dist(figures, [mean] * len(figures))
     margin /= math.sqrt(len(figures) * (len(figures) - 1))
     return max(mean - margin, limits[0]), min(mean + margin, limits[1])
+
+
+def seeds_and_deals_interval(shares: Sequence[float], over_deals: Interval) -> Interval:
+    """The 95% interval for the mean of several seeds' win shares, all taken on the same deals.
+
+    The spread between seeds cannot show the luck that they share, so on each side the margin over seeds and the
+    margin over deals are added in quadrature.
+    """
+    if (over_seeds := seeds_interval(shares)) is None:
+        return over_deals
+    mean = statistics.fmean(shares)
+    below, above = (math.hypot(one - mean, other - mean) for one, other in zip(over_seeds, over_deals, strict=True))
+    return max(mean - below, 0.0), min(mean + above, 1.0)

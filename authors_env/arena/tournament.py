@@ -1,6 +1,5 @@
 """Plays every agent against every other, and rates them."""
 
-import copy
 import itertools
 from collections import Counter
 from collections.abc import Iterable
@@ -8,11 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from authors_env.agents.base import Agent
 from authors_env.agents.names import make_agent, own_rules
 from authors_env.arena.defaults import PER_RUN, TOURNAMENT_GAMES
-from authors_env.arena.entrants import Entrants, run_of
-from authors_env.arena.exhibits import Estimate, Plot, Table, habits_table, percent, results_table, seat_table
+from authors_env.arena.entrants import MAX_AGENTS, Entrants, run_of, told_apart
+from authors_env.arena.exhibits import (
+    TERMINAL_WIDTH,
+    Estimate,
+    Plot,
+    Table,
+    habits_table,
+    luck_of,
+    percent,
+    results_table,
+    seat_table,
+    square_table,
+)
 from authors_env.arena.matches import Match, Schedule, agent_seed
 from authors_env.arena.outcome import Outcome, plain
 from authors_env.arena.ratings import fit_ratings
@@ -23,9 +32,8 @@ from authors_env.errors import AuthorsError
 from authors_env.rules import Rules
 from authors_env.support.files import PathLike
 from authors_env.support.seeds import checked_seed
-from authors_env.support.values import flag
+from authors_env.support.values import flag, whole
 
-MAX_AGENTS = 100
 ANCHOR = "closer"
 
 
@@ -33,6 +41,7 @@ class Tournament(Outcome):
     """`ratings`, best first, and a `Result` for each agent against each other. It prints as tables."""
 
     kind = "tournament"
+    results: list[Result]
 
     def __init__(self, board: Scoreboard, notes: Iterable[str] = ()) -> None:
         super().__init__(board)
@@ -68,6 +77,16 @@ class Tournament(Outcome):
                 return result
         raise AuthorsError(f"there was no match of {agent!r} against {against!r}")
 
+    @property
+    def summary(self) -> str:
+        best, second = self.ratings[:2]
+        shown = percent(self.result(best.agent, second.agent).win_share)
+        return (
+            f"{best.agent} is rated best, {second.behind:.0f} ± {second.behind_interval[1] - second.behind:.0f} points "
+            f"ahead of {second.agent}, {luck_of(second.behind_interval)}. "
+            f"At a table of that agent it wins {shown}, where parity is {percent(1 / self.rules.sides)}."
+        )
+
     def to_dict(self, *, full: bool = False) -> dict[str, Any]:
         return super().to_dict(full=full) | {"anchor": self.anchor, "ratings": plain(self.ratings)}
 
@@ -84,33 +103,35 @@ class Tournament(Outcome):
         ]
         header = ["#", "agent", "rating", "95% interval", "behind the best", *["training steps"] * with_steps]
         note = (
+            "“±” gives the 95% interval of a gap: where the number after it is the larger, the order may be luck. "
             "400 points more mean ten times the odds of winning. "
             "An agent that won or lost every game may lie any distance beyond its rating."
         )
         return Table(f"Ratings (Elo scale; {self.anchor or 'the mean'} is 0)", header, rows, 2, note)
 
-    def _cross_table(self) -> Table:
+    def _cross_table(self, fit: int | None) -> Table:
         names, parity = [rating.agent for rating in self.ratings], 1 / self.rules.sides
         shares = {(result.agent, result.against): result.win_share for result in self.results}
-        rows, shades = [], []
-        for rank, name in enumerate(names, 1):
-            rows.append([str(rank), name, *(percent(shares.get((name, other))) for other in names)])
-            leads = [shares.get((name, other), parity) - parity for other in names]
-            shades.append([lead / (1 - parity if lead > 0 else parity) for lead in leads])
+        cells = [[percent(shares.get((name, other))) for other in names] for name in names]
+        leads = [[shares.get((name, other), parity) - parity for other in names] for name in names]
+        shades = [[lead / (1 - parity if lead > 0 else parity) for lead in row] for row in leads]
         title = f"Win share of each row at a table of each column (parity {percent(parity)})"
-        return Table(title, ["#", "agent", *map(str, range(1, len(names) + 1))], rows, 2, shades=shades)
+        note = "Blue is above parity, and orange below."
+        return square_table(title, names, cells, fit=fit, shades=shades, over="at a table of", note=note)
 
     def tables(self, *, full: bool = False) -> list[Table]:
-        tables = [self._ratings_table(), self._cross_table()]
+        tables = [self._ratings_table(), self._cross_table(None if full else TERMINAL_WIDTH)]
         if played := [([rating.agent], rating.habits) for rating in self.ratings if rating.habits]:
             tables.append(habits_table(["agent"], played, claims=self.rules.teams))
         if full:
-            return [*tables, results_table(self.results), seat_table(self.results, self.rules)]
+            rank = {rating.agent: place for place, rating in enumerate(self.ratings)}
+            ranked = sorted(self.results, key=lambda result: (rank[result.agent], rank[result.against]))
+            return [*tables, results_table(ranked, "Results, from the best agent down"), seat_table(ranked, self.rules)]
         cut_off = [result for result in self.results if result.truncated]
         return [*tables, results_table(cut_off, "Matches with games that were cut off")] if cut_off else tables
 
     def plots(self) -> list[Plot]:
-        zero = (self.anchor or "mean", 0.0)
+        zero = (self.anchor or "the mean", 0.0)
         estimates = [Estimate(rating.agent, rating.rating, rating.interval) for rating in self.ratings]
         plots = [Plot("Ratings", "rating", estimates, zero)]
         stages = Counter(folder for folder, _ in {(rating.run, rating.steps) for rating in self.ratings})
@@ -122,16 +143,6 @@ class Tournament(Outcome):
         return [*plots, Plot("Strength over training", "rating", curves, zero, "training steps")] if curves else plots
 
 
-def _told_apart(agents: Iterable[Agent]) -> tuple[Agent, ...]:
-    named: dict[str, Agent] = {}
-    for agent in agents:
-        if agent.name in named:
-            agent = copy.copy(agent)
-            agent.name = next(name for n in itertools.count(2) if (name := f"{agent.name} #{n}") not in named)
-        named[agent.name] = agent
-    return tuple(named.values())
-
-
 def tournament(
     agents: Any,
     game: str | Rules | None = None,
@@ -141,6 +152,7 @@ def tournament(
     per_run: int = PER_RUN,
     sample: bool | None = None,
     trust_pickle: bool = False,
+    trust_code: bool = False,
     explain: bool = False,
     report: PathLike | None = None,
     overwrite: bool = False,
@@ -155,13 +167,14 @@ def tournament(
     `options` are those of `Rules`. The other arguments are as for `evaluate`.
     """
     games, seed, batch_size = checked_games(games), checked_seed(seed), checked_batch_size(batch_size)
-    several = isinstance(agents, Iterable) and not isinstance(agents, str)
-    entrants = Entrants(agents if several else [agents], per_run)
+    entrants = Entrants(agents, whole("per_run", per_run, 1))
     if not 2 <= len(entrants.specs) <= MAX_AGENTS:
         raise AuthorsError(f"a tournament takes from 2 to {MAX_AGENTS} agents, not {len(entrants.specs)}")
     rules = Rules.of(game or own_rules(entrants.specs) or "authors", **options)
-    players = _told_apart(
-        make_agent(spec, rules, agent_seed(seed, index), sample=sample, trust_pickle=trust_pickle)
+    players = told_apart(
+        make_agent(
+            spec, rules, agent_seed(seed, index), sample=sample, trust_pickle=trust_pickle, trust_code=trust_code
+        )
         for index, spec in enumerate(entrants.specs)
     )
     # Between two sides, one match is both agents' match.

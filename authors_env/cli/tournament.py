@@ -4,12 +4,11 @@ import argparse
 from functools import partial
 
 from authors_env.arena.defaults import PER_RUN, TOURNAMENT_GAMES
-from authors_env.cli.measuring import AGENT_HELP, add_measuring_flags, measure
-from authors_env.cli.options import chosen_rules
+from authors_env.cli.measuring import AGENT_HELP, add_measuring_flags, measure, rules_for
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("agents", nargs="+", metavar="AGENT", help=f"a glob, a folder of checkpoints, or {AGENT_HELP}")
+    parser.add_argument("agents", nargs="+", metavar="AGENT", help=AGENT_HELP)
     parser.add_argument(
         "--per-run", default=PER_RUN, metavar="N", help="checkpoints taken from a run's folder (default: %(default)s)"
     )
@@ -17,10 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from authors_env.agents.names import own_rules
-    from authors_env.arena.entrants import Entrants
     from authors_env.arena.tournament import tournament
 
-    default = None if arguments.game else own_rules(Entrants(arguments.agents, arguments.per_run).specs)
-    rules = chosen_rules(arguments, default)
+    rules = rules_for(arguments, arguments.agents, per_run=arguments.per_run)
     return measure(arguments, partial(tournament, arguments.agents, rules, per_run=arguments.per_run))

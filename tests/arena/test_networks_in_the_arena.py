@@ -118,5 +118,5 @@ def test_a_checkpoint_brings_its_rules(tmp_path, capsys):
     assert from_memory.results == from_file.results
     played = tournament([tmp_path / "run", "closer"], games=6, report=tmp_path / "report")
     assert played.rules.players == 3
-    assert {rating.steps for rating in played.ratings} == {None, 1000, 2000}
+    assert sorted(rating.steps or 0 for rating in played.ratings) == [0, 1000, 2000]
     assert "Strength over training" in played.report.read_text("utf-8")

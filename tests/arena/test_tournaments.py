@@ -1,10 +1,13 @@
+import json
 import math
 
 import pytest
+from arena_helpers import saved_with
 from scipy import optimize
 
 from authors_env import AuthorsError, evaluate, tournament
 from authors_env.arena.entrants import Entrants
+from authors_env.cli.main import main
 
 
 @pytest.mark.parametrize("game", ["authors", "literature"])
@@ -88,3 +91,30 @@ def test_globs_and_folders_stand_for_their_files(tmp_path):
     assert Entrants([f"{run},sample=true"], 1).specs[0].options == {"sample": "true"}
     with pytest.raises(AuthorsError, match="found no"):
         stems(f"{tmp_path}/*.zip")
+
+
+def test_a_runs_final_network_is_seated_once(tmp_path):
+    pytest.importorskip("torch")
+    for name, steps, seconds in (("checkpoints/step-1", 1, 1), ("checkpoints/step-2", 2, 2), ("final", 2, 3)):
+        saved_with(tmp_path / f"{name}.safetensors", steps, steps=steps, seconds=seconds)
+    for named in (tmp_path, f"{tmp_path}/**/*.safetensors", sorted(tmp_path.rglob("*.safetensors"))):
+        assert [spec.target.stem for spec in Entrants(named, 8).specs] == ["step-1", "final"]
+    (tmp_path / "final.safetensors").unlink()
+    saved_with(tmp_path / "final.safetensors", 3, steps=2)
+    assert len(Entrants(tmp_path, 8).specs) == 3
+
+
+def test_eval_takes_globs_and_of_a_run_its_final_network(tmp_path, capsys):
+    pytest.importorskip("torch")
+    for name in ("a/final", "a/checkpoints/step-1", "b/final", "unfinished/checkpoints/step-1"):
+        saved_with(tmp_path / f"{name}.safetensors", 1 / len(name))
+    finals = [str(tmp_path / run / "final.safetensors") for run in "ab"]
+    for agents in ([f"{tmp_path}/*/final.safetensors"], finals, [f"{tmp_path}/*"]):
+        assert main(["eval", *agents, "--compare", "greedy", "--games", "4", "--json"]) == 0
+        out, err = capsys.readouterr()
+        assert [one["agent"] for one in json.loads(out)["results"]] == [*finals, "greedy"]
+        assert [(one["agent"], one["other"]) for one in json.loads(out)["comparisons"]] == [
+            (f, "greedy") for f in finals
+        ]
+    assert "unfinished is left out" in err
+    assert [result.against for result in evaluate("greedy", f"{tmp_path}/[ab]", games=4)] == finals

@@ -1,0 +1,83 @@
+"""Version 1 of the gauntlet: its deals and its opponents. Nothing here may change; a change is a version 2."""
+
+from collections.abc import Iterator
+from importlib import resources
+from pathlib import Path, PurePath
+from typing import Any
+
+from authors_env.agents.base import Agent
+from authors_env.agents.names import make_agent
+from authors_env.agents.specs import CHECKPOINT
+from authors_env.errors import AuthorsError
+from authors_env.networks.checkpoint import load_checkpoint
+from authors_env.rules import Rules
+
+VERSION = 1
+SEED = 100_001
+GAMES = 2000
+BOTS = ("counter", "closer", "planner")
+NETWORKS = ("self-play", "sparring")
+FOLDER = Path(str(resources.files("authors_env.checkpoints"))) / f"panel-v{VERSION}"
+# As `sha256sum *` prints them in that folder.
+_SUMS = """
+"""
+PINS = {name: digest for digest, name in map(str.split, _SUMS.strip().splitlines())}
+_EARLIER_RUNS = ("started_from", "network", "strategist")
+
+
+def _network(rules: Rules, style: str) -> Agent:
+    path = FOLDER / f"{rules.game}-{style}{CHECKPOINT}"
+    if path.name not in PINS or not path.exists():
+        raise AuthorsError(f"the panel of gauntlet {VERSION} is not installed: it lacks {path}")
+    checkpoint = load_checkpoint(path)
+    if checkpoint.sha256 != PINS[path.name]:
+        raise AuthorsError(
+            f"{path} is not the network of gauntlet {VERSION}: its SHA-256 differs; reinstall authors-env"
+        )
+    return make_agent(checkpoint, rules, SEED, name=f"panel-{style}", sample=False)
+
+
+def panel(rules: Rules) -> tuple[Agent, ...]:
+    """The opponents at a preset's default table."""
+    return (*(make_agent(name, rules, SEED) for name in BOTS), *(_network(rules, style) for style in NETWORKS))
+
+
+def _table(record: Any, *keys: str) -> Any:
+    """A file's record may hold anything, so whatever is missing or misshapen is None."""
+    for key in keys:
+        record = record.get(key) if isinstance(record, dict) else None
+    return record
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _met(training: Any) -> Iterator[tuple[Any, Any]]:
+    """The name and SHA-256 of each agent at the tables of this run, and of the runs that it went on from."""
+    if isinstance(training, dict):
+        met = {
+            _table(one, "name"): _table(one, "sha256")
+            for one in _as_list(training.get("met"))
+            if isinstance(_table(one, "name"), str)
+        }
+        yield from met.items()
+        for role in ("opponents", "partner"):
+            for name in _as_list(_table(training, "config", "env", role)):
+                if isinstance(name, str) and name not in met:
+                    yield name, None
+        for key in _EARLIER_RUNS:
+            yield from _met(training.get(key))
+
+
+def trained_against(agent: Agent, opponent: Agent) -> bool:
+    """Whether `agent` is a checkpoint whose own record names this member of the panel, as opponent or partner."""
+    network = getattr(opponent, "checkpoint", None)
+    for name, sha256 in _met(getattr(getattr(agent, "checkpoint", None), "training", None)):
+        if network is None:
+            found = name.partition(",")[0].strip().lower() == opponent.name
+        else:
+            found = sha256 == network.sha256 if sha256 else PurePath(name).name.startswith(network.path.name)
+        if found:
+            return True
+    return False

@@ -1,0 +1,33 @@
+import csv
+import hashlib
+import shutil
+from pathlib import Path
+
+from authors_env.arena import panel
+from authors_env.networks.checkpoint import FORMAT
+from authors_env.networks.tensor_file import read_tensor_file, write_tensor_file
+
+CHECKPOINT = Path(__file__).parents[1] / "data" / "checkpoint-v1.safetensors"
+
+
+def games_of(folder):
+    with open(folder / "games.csv", encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def saved_with(path, scale=1.0, **training):
+    """The stored small network, with its weights scaled and another record of its training."""
+    tensors, description, _ = read_tensor_file(CHECKPOINT, "checkpoint", FORMAT)
+    scaled = {name: tensor * scale for name, tensor in tensors.items()}
+    write_tensor_file(path, "checkpoint", description["format"], scaled, description | {"training": training})
+    return path
+
+
+def use_a_small_gauntlet(monkeypatch, folder, games=8):
+    """Few games, and stand-ins for the panel's networks at Authors."""
+    folder.mkdir()
+    shutil.copy(CHECKPOINT, folder / "authors-self-play.safetensors")
+    saved_with(folder / "authors-sparring.safetensors", 0.9)
+    pins = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in folder.iterdir()}
+    for name, value in (("FOLDER", folder), ("PINS", pins), ("GAMES", games)):
+        monkeypatch.setattr(panel, name, value)

@@ -1,0 +1,113 @@
+import itertools
+import json
+
+import numpy as np
+import pytest
+from arena_helpers import games_of
+
+from authors_env import AuthorsError, Game, Rules, evaluate, make_agent
+from authors_env.arena.crossplay import crossplay
+from authors_env.arena.matches import Schedule
+from authors_env.arena.statistics import difference_interval
+from authors_env.cli.main import main
+from authors_env.events import Claim
+
+
+def test_several_partners_are_drawn_for_each_seat_and_game(tmp_path):
+    settings = {"agent": "closer", "against": "counter", "game": "literature", "games": 240}
+    mixed = evaluate(**settings, partner=["random", "closer"], report=tmp_path / "mixed")
+    assert mixed[0].partner == "random + closer"
+    assert mixed.results == evaluate(**settings, partner=["random", "closer"], batch_size=50, explain=True).results
+    games = games_of(tmp_path / "mixed")
+    teams = [row["partner"] for row in games]
+    assert all(40 < teams.count(" + ".join(team)) < 80 for team in itertools.product(["random", "closer"], repeat=2))
+    evaluate(**settings, partner="random", report=tmp_path / "alone")
+    for row, alone in zip(games, games_of(tmp_path / "alone"), strict=True):
+        if row["partner"] == "random + random":
+            assert row | {"partner": "random"} == alone
+
+
+def test_a_repeated_flag_gives_every_partner(capsys):
+    words = "eval closer --game literature --partner greedy --partner counter --games 12 --json"
+    assert main(words.split()) == 0
+    expected = evaluate("closer", game="literature", games=12, partner=["greedy", "counter"])
+    assert json.loads(capsys.readouterr().out) == expected.to_dict()
+
+
+def test_a_cell_is_what_evaluation_gives_and_the_gap_is_paired_by_deal(tmp_path):
+    names = ["greedy", "forgetful", "closer"]
+    played = crossplay(names, "forgetful", games=120, seed=3, report=tmp_path)
+    cell = evaluate("greedy", "forgetful", "literature", 120, 3, partner="closer", explain=True)[0]
+    assert played.result("greedy", "closer") == cell
+    assert played.matrix[0][2] == cell.win_share != played.matrix[2][0]
+    shares = np.array([float(row["win_share"]) for row in games_of(tmp_path)]).reshape(20, 3, 3, 6).mean(axis=3)
+    assert played.matrix == pytest.approx(shares.mean(axis=0))
+    alike, own = np.eye(3, dtype=bool), np.arange(3) == 2
+    for gap, cells in ((played.gap, np.ones((3, 3), bool)), (played.gaps["closer"], own[:, None] | own)):
+        self_play, cross_play = shares[:, cells & alike].mean(axis=1), shares[:, cells & ~alike].mean(axis=1)
+        assert (gap.self_play.win_share, gap.cross_play.win_share) == pytest.approx(
+            (self_play.mean(), cross_play.mean())
+        )
+        by_deal = self_play - cross_play
+        assert gap.interval == pytest.approx(difference_interval(by_deal.mean(), by_deal.var() * 20, 20))
+    assert played.report.read_text("utf-8").count('<td style="background') == 9
+    assert json.loads((tmp_path / "results.json").read_text("utf-8"))["gap"]["difference"] == played.gap.difference
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("closer", "from 2 to 30 agents, not 1"),
+        ("closer counter --game authors", "needs a game with teams"),
+        ("closer counter --against greedy --against random", "one fixed team"),
+    ],
+)
+def test_a_mistake_in_crossplay_is_named(words, message, capsys):
+    assert main(["crossplay", *words.split()]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_an_agent_partnered_with_its_twin_has_no_gap():
+    played = crossplay(["closer", "closer"], games=12)
+    assert (played.names, played.gap.difference) == (["closer", "closer #2"], 0)
+    with pytest.raises(AuthorsError, match="no match"):
+        played.result("closer", "greedy")
+
+
+class Rash:
+    """Plays as `closer`, but now and then claims at random. Its moves follow from its view alone."""
+
+    def act(self, view):
+        moves, chance = view.legal_moves(), np.random.default_rng(len(view.history))
+        claims = [move for move in moves if move.startswith("claim")]
+        if view.open_claim:
+            return moves[(len(view.history) + view.rules.deck.cards.index(view.open_claim.card)) % len(moves)]
+        if claims and (chance.random() < 0.1 or len(claims) == len(moves)):
+            return claims[chance.integers(len(claims))]
+        return make_agent("closer", view.rules, seed=0).act(view)
+
+
+def hopeless_claims(rules, key):
+    """Counted through views and their belief."""
+    game, hopeless, with_an_ask = Game(rules, deal_key=key), 0, 0
+    while not game.over:
+        view, known = game.view(game.turn), len(game.history)
+        game.play(Rash().act(view))
+        while not game.over and game.view(game.turn).open_claim:
+            game.play(Rash().act(game.view(game.turn)))
+        claim = game.history[known]
+        if isinstance(claim, Claim) and not view.claim_chance(f"claim {claim.book} {' '.join(map(str, claim.named))}"):
+            hopeless += 1
+            lacks, words = view.knowledge().lacks, [move.split() for move in view.legal_moves()]
+            asks = [not lacks[int(move[1]), rules.deck.cards.index(move[2])] for move in words if move[0] == "ask"]
+            with_an_ask += any(asks)
+    return np.array([hopeless, with_an_ask])
+
+
+def test_claims_with_no_chance_agree_with_the_views_own_belief():
+    rules = Rules("literature", players=4)
+    habits = evaluate(Rash, Rash, rules, 24, explain=True)[0].habits["agent"]
+    keys = Schedule(rules, 0, (), (), 0).deal_keys(range(12)).tolist()
+    hopeless, with_an_ask = sum(hopeless_claims(rules, key) for key in keys)
+    assert (habits.no_chance_claims, habits.no_chance_claims_with_an_ask_left) == (hopeless, with_an_ask)
+    assert 0 < with_an_ask < hopeless
