@@ -22,7 +22,7 @@ from authors_env.support.values import choice, whole
 
 SNAPSHOTS = "checkpoints"
 MAX_AGENTS = 100
-AGENT_OPTIONS = ("name", "observation", "history_length", "version", "samples")
+AGENT_OPTIONS = ("name", "observation", "history_length", "version", "samples", "vec_normalize")
 
 
 def _in_order(paths: Iterable[Path]) -> list[Path]:

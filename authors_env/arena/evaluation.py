@@ -175,7 +175,8 @@ def evaluate(
         progress: False hides the progress on standard error.
         batch_size: Games played side by side.
         threads: For the games; by default every core.
-        **options: Those of `Rules`, and `agent`'s own `name`, `observation`, `history_length`, `version` or `samples`.
+        **options: Those of `Rules`, and `agent`'s own `name`, `observation`, `history_length`, `version`, `samples`
+            or `vec_normalize`.
 
     Returns:
         The results. After Ctrl-C they are those of the deals finished, and `interrupted` is true.

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from authors_env.agents.base import Agent
-from authors_env.agents.user import AgentFailure, ViewAgent, checked_actions, illegal
+from authors_env.agents.user import AgentFailure, TextAgent, checked_actions, illegal
 from authors_env.arena.counting import COUNTERS, count_rows
 from authors_env.bots.baselines import OUTSIDE
 from authors_env.errors import AuthorsError
@@ -117,7 +117,7 @@ class Arena:
         self.schedule, self._finished, self._failure_folder = schedule, finished, failure_folder
         self._drivers = np.array([agent.driver for agent in schedule.agents])
         self._compiled = OUTSIDE not in self._drivers
-        one_by_one = any(isinstance(agent, ViewAgent) for agent in schedule.agents)
+        one_by_one = any(isinstance(agent, TextAgent) for agent in schedule.agents)
         longest = schedule.rules.max_asks * (schedule.rules.target_books or 1)
         self._batch_size = schedule.batch_size or min(
             _ONE_BY_ONE_BATCH_SIZE if one_by_one else BATCH_SIZE, max(_LOGGED_ACTIONS // longest, 16)

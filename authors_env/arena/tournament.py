@@ -82,8 +82,8 @@ class Tournament(Outcome):
         best, second = self.ratings[:2]
         shown = percent(self.result(best.agent, second.agent).win_share)
         return (
-            f"{best.agent} is rated best, {second.behind:.0f} ± {second.behind_interval[1] - second.behind:.0f} points "
-            f"ahead of {second.agent}, {luck_of(second.behind_interval)}. "
+            f"{best.agent} is rated best. It leads {second.agent} by {second.behind:.0f} ± "
+            f"{second.behind_interval[1] - second.behind:.0f} points, {luck_of(second.behind_interval)}. "
             f"At a table of that agent it wins {shown}, where parity is {percent(1 / self.rules.sides)}."
         )
 
