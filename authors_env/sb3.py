@@ -11,9 +11,10 @@ require("sb3_contrib", "train", "authors_env.sb3")
 from authors_env.envs.sb3_vec import OneSeatVecEnv  # noqa: E402
 
 if TYPE_CHECKING:
-    from authors_env.legacy.policy import CardPolicy, policy_kwargs, save_checkpoint
+    from authors_env.networks.memory_ppo import MemoryMaskablePPO
+    from authors_env.networks.policy import CardPolicy, policy_kwargs, save_checkpoint
 
-__all__ = ["CardPolicy", "OneSeatVecEnv", "make_vec_env", "policy_kwargs", "save_checkpoint"]
+__all__ = ["CardPolicy", "MemoryMaskablePPO", "OneSeatVecEnv", "make_vec_env", "policy_kwargs", "save_checkpoint"]
 
 
 def make_vec_env(
@@ -25,5 +26,6 @@ def make_vec_env(
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        return getattr(importlib.import_module("authors_env.legacy.policy"), name)
+        home = "memory_ppo" if name == "MemoryMaskablePPO" else "policy"
+        return getattr(importlib.import_module(f"authors_env.networks.{home}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,8 +12,8 @@ import authors_env
 from authors_env import AuthorsError, BatchEnv, Game, Rules, load_checkpoint, make_agent
 from authors_env.agents.network import NetworkAgent
 from authors_env.cli.main import main
+from authors_env.legacy.checkpoint import FORMAT, Checkpoint
 from authors_env.legacy.network import Architecture, CardNetwork
-from authors_env.networks.checkpoint import FORMAT, Checkpoint
 from authors_env.networks.tensor_file import read_tensor_file, write_tensor_file
 from authors_env.observation.layout import LEVELS, Encoding
 from authors_env.rules import PRESETS

@@ -8,12 +8,12 @@ import torch
 
 from authors_env import AuthorsError, BatchEnv, Game, Rules, load_checkpoint
 from authors_env.agents.network import NetworkAgent
+from authors_env.legacy.checkpoint import FORMAT, Checkpoint
 from authors_env.legacy.features import CERTAIN
 from authors_env.legacy.shortlist import NARROW, WIDE, shortlist
 from authors_env.legacy.stakes import weigh_stakes
 from authors_env.legacy.strategist import Standing
 from authors_env.legacy.tokens import tokenise, whole_batch
-from authors_env.networks.checkpoint import FORMAT, Checkpoint
 from authors_env.networks.tensor_file import read_tensor_file, write_tensor_file
 from authors_training import runner, train
 from authors_training.cluster import Cluster

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import tomli_w
 
 from authors_env.errors import AuthorsError, brief
-from authors_env.networks.checkpoint import MAX_DEPTH, MAX_REVISION, MAX_WIDTH
+from authors_env.legacy.checkpoint import MAX_DEPTH, MAX_REVISION, MAX_WIDTH
 from authors_env.observation.layout import LEVELS, MAX_HISTORY_LENGTH, Encoding
 from authors_env.rules import Rules
 from authors_env.support.values import choice, flag, real, whole

@@ -10,7 +10,7 @@ from typing import Any
 
 from authors_env.agents.names import imports_code
 from authors_env.errors import AuthorsError, brief, unknown
-from authors_env.networks.checkpoint import suits_a_strategist
+from authors_env.legacy.checkpoint import suits_a_strategist
 from authors_env.rules import OPTIONS, Rules
 from authors_env.support.files import PathLike, read_text, user_path
 from authors_env.support.values import choice

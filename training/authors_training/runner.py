@@ -19,7 +19,7 @@ from authors_env.agents.network import NetworkAgent
 from authors_env.arena.evaluation import evaluate
 from authors_env.errors import AuthorsError
 from authors_env.jit.threads import get_threads, set_threads
-from authors_env.networks.checkpoint import Checkpoint, champion_path, load_checkpoint
+from authors_env.legacy.checkpoint import Checkpoint, champion_path, load_checkpoint
 from authors_env.rules import Rules
 from authors_env.support.files import PathLike
 from authors_env.support.seeds import stream_key

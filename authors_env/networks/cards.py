@@ -1,0 +1,64 @@
+"""The `cards` network: one layer reads every book, and one scores every ask, joined through a summary of the table."""
+
+import torch
+from torch import Tensor, nn
+
+from authors_env.networks.contract import NetworkSpec
+from authors_env.networks.features import Features, describe
+from authors_env.support.values import whole
+
+
+class Cards(nn.Module):
+    """Shares its weights across cards, books and seats, so one set plays every table size and option.
+
+    Untrained, it prefers the likeliest hit: the logarithm of that chance reaches the logit through a learnt gain.
+    """
+
+    def __init__(self, spec: NetworkSpec, width: int = 48, action_width: int = 16) -> None:
+        super().__init__()
+        self.spec = spec
+        width, action_width = whole("width", width, 1, 1024), whole("action_width", action_width, 1, 1024)
+        blank = self.features(torch.zeros(1, spec.observation_size), torch.zeros(1, spec.actions, dtype=torch.bool))
+        self.book_in = nn.Linear(blank.books.shape[1], width)
+        self.table_in = nn.Linear(width + blank.table.shape[1], width)
+        self.table_out = nn.Linear(width, width + 1)
+        self.book_mix = nn.Linear(width, width, bias=False)
+        self.book_out = nn.Linear(width, action_width + 2)
+        self.ask_in = nn.Linear(blank.asks.shape[1], action_width, bias=False)
+        self.ask_out = nn.Parameter(torch.randn(action_width) / 10)
+        self.gain = nn.Parameter(torch.tensor(1.5))
+        if blank.seats is not None:
+            self.claim_out = nn.Linear(width, 1)
+            self.seat_out = nn.Sequential(nn.Linear(blank.seats.shape[2], 16), nn.ReLU(), nn.Linear(16, 1))
+
+    def forward(self, observation: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        return self.from_features(self.features(observation, mask))
+
+    def features(self, observation: Tensor, mask: Tensor) -> Features:
+        """The part with no weights, which the self-play trainer computes once for each move."""
+        return describe(self.spec, observation, mask)
+
+    def from_features(self, given: Features) -> tuple[Tensor, Tensor]:
+        count, rules = given.table.shape[0], self.spec.rules
+
+        def summed(by_book: Tensor) -> Tensor:
+            rows = given.book_row[:, None].expand_as(by_book)
+            return by_book.new_zeros(count, by_book.shape[1]).scatter_add(0, rows, by_book) / 4
+
+        books = self.book_in(given.books).relu_()
+        table = self.table_in(torch.cat([summed(books), given.table], 1)).relu_()
+        context, table_value = self.table_out(table).split([table.shape[1], 1], 1)
+        books = context.index_select(0, given.book_row).addmm_(books, self.book_mix.weight.T).relu_()
+        for_asks, book_logit, book_value = self.book_out(books).split([self.ask_out.shape[0], 1, 1], 1)
+
+        asks = for_asks.contiguous().index_select(0, given.ask_book).addmm_(given.asks, self.ask_in.weight.T).relu_()
+        scores = asks @ self.ask_out + book_logit[:, 0].index_select(0, given.ask_book) + self.gain * given.ask_prior
+        places = given.ask_row * rules.num_asks + given.ask_action
+        logits = scores.new_zeros(count * rules.num_asks).scatter(0, places, scores).view(count, -1)
+        if given.claim_prior is not None and given.seat_prior is not None:
+            scores = self.claim_out(books)[:, 0] + self.gain * given.claim_prior
+            places = given.book_row * len(rules.deck.books) + given.book_number
+            claims = scores.new_zeros(count * len(rules.deck.books)).scatter(0, places, scores).view(count, -1)
+            logits = torch.cat([logits, claims, self.seat_out(given.seats)[..., 0] + 2 * given.seat_prior], 1)
+        # Books are won one by one, so most of the value is a sum over them.
+        return logits, (summed(book_value) + table_value)[:, 0]

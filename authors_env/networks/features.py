@@ -1,0 +1,210 @@
+"""What the `cards` network reads: a row for the table, for each book that one can play for and for each legal ask.
+
+No feature names a rank, a suit or a number of seats, so the same weights serve every table.
+Checkpoints depend on every line here, and on the order of the names.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from authors_env.networks.contract import NetworkSpec
+from authors_env.networks.planes import Planes, cut
+
+CERTAIN = 0.9999
+Named = dict[str, Tensor]
+
+
+class Features(NamedTuple):
+    table: Tensor  # [n, feature]
+    books: Tensor  # [book, feature]
+    book_row: Tensor  # each book's row of the batch
+    book_number: Tensor  # and its place in the deck
+    asks: Tensor  # [legal ask, feature]
+    ask_book: Tensor  # each ask's row of `books`
+    ask_row: Tensor
+    ask_action: Tensor
+    ask_prior: Tensor  # the logarithm of the chance of a hit
+    claim_prior: Tensor | None  # [book]: that of a right claim, where there are teams
+    seats: Tensor | None  # [n, seat, feature], to name a holder or to pass
+    seat_prior: Tensor | None
+
+
+def _product(factors: Tensor, dim: int) -> Tensor:
+    """Quicker than `prod` over an axis as short as a book."""
+    product, *others = factors.unbind(dim)
+    for other in others:
+        product = product * other
+    return product
+
+
+def _sure(chance: Tensor) -> Tensor:
+    return (chance + (1 - CERTAIN)).floor()
+
+
+def _at(places: Tensor, *planes: Tensor) -> list[Tensor]:
+    return [plane.flatten().index_select(0, places) for plane in planes]
+
+
+def _holdings(planes: Planes, seats: slice) -> Named:
+    """[seat, book, n]: what each of these seats may hold of each book."""
+    chance, spotted = planes.chance[seats], planes.public.amax(0)
+    absent, scale = 1 - chance, 2 / chance.shape[2]
+    any_card = torch.maximum(1 - _product(absent, 2), planes.holds_some[seats])
+    return {
+        "expected": chance.sum(2) * scale,
+        "certain": _sure(chance).sum(2) * scale,
+        "any_card": any_card,
+        "surely_some": planes.holds_some[seats],
+        "asked": planes.asked[seats].sqrt() / 2,
+        "recency": planes.recency[seats],
+        "finishing": _product(torch.addcmul(chance, absent, spotted), 2) * any_card,
+    }
+
+
+def _standings(spec: NetworkSpec, planes: Planes, holdings: Named, seats: slice) -> Named:
+    """[seat, n]: how each of these seats stands, whatever the book."""
+    rules, parts = spec.rules, planes.parts
+    sizes, scores = parts["hand_sizes"][seats], parts["books"].repeat(rules.players // rules.sides, 1)
+    playing = (sizes > 0).float()
+    order = playing.cumsum(0)
+    return {
+        "moves_next": playing * (order == 1),
+        "moves_last": playing * (order == order[-1]),
+        "hand_size": sizes / 10,
+        "lead": (scores[seats] - scores[0]) / 4,
+        "threat": holdings["finishing"].sum(1) / 2,
+        "outlook": (scores[seats] - scores[0]) / 4 + holdings["expected"].square().sum(1) / 8,
+    }
+
+
+def _pooled(holdings: Named, standings: Named) -> Named:
+    """[book, n]: the opponents' holdings, seen four ways."""
+    expected = holdings["expected"]
+    longest = (expected >= expected.amax(0) - 1e-4).float()
+    longest, following = longest / longest.sum(0), standings["moves_next"][:, None]
+    pooled = {f"longest_{name}": (longest * plane[:, None]).sum(0) for name, plane in standings.items()}
+    for name, plane in holdings.items():
+        pooled |= {f"total_{name}": plane.sum(0), f"longest_{name}": (longest * plane).sum(0)}
+        pooled[f"next_{name}"] = (following * plane).sum(0)
+    return pooled | {f"most_{name}": holdings[name].amax(0) for name in ("any_card", "recency", "finishing")}
+
+
+def _table(spec: NetworkSpec, planes: Planes, standings: Named) -> Named:
+    """[n]: the score, and how far the hand has come."""
+    rules, parts = spec.rules, planes.parts
+    mine, best, left = parts["books"][0], parts["books"][1:].amax(0), parts["in_play"].sum(0)
+    totals = parts.get("totals", parts["books"])
+    lead, zero = totals[0] - totals[1:].amax(0), torch.zeros_like(mine)
+    return {
+        "books": mine / 4,
+        "best_other_books": best / 4,
+        "books_left": left / 8,
+        "best_other_outlook": standings["outlook"].amax(0),
+        "threat": standings["threat"].sum(0),
+        "lead": lead.clamp(-1, 1),
+        "lead_per_book_left": 2 * (lead / (left + 1)).clamp(-1, 1),
+        "cannot_win": (lead + left < 0).float(),
+        "cannot_lose": (lead > left).float(),
+        "hand_size": parts["hand_sizes"][0] / 10,
+        "stock": parts["stock"][0] / 20,
+        "no_stock": (parts["stock"][0] == 0).float(),
+        "opponents_playing": (standings["hand_size"] > 0).float().sum(0) / 3,
+        "misses": planes.misses.clamp(max=16) / 8,
+        "seats": zero + 4 / rules.players - 1,
+        "asked_moves_next": zero + (rules.after_miss == "asked"),
+        "final_claimer": parts["final_claimer"][0] if rules.teams else zero,
+    }
+
+
+def _seats(planes: Planes) -> tuple[Tensor, Tensor]:
+    """[n, seat, feature] for naming a holder or passing, and the prior of each seat."""
+    parts = planes.parts
+    naming, named = parts["claim_card"].sum(0), parts["claim_holders"].sum(0)
+    in_book = (planes.chance * parts["claim_book"][:, None]).sum(1)
+    holds = (in_book * parts["claim_card"]).sum(1) * (named < parts["hand_sizes"])
+    features = {
+        "naming": naming.expand_as(holds),
+        "holds_the_card": holds,
+        "expected_in_book": in_book.sum(1) / 3,
+        "named_so_far": named / 3,
+        "hand_size": parts["hand_sizes"] / 10,
+        "sure_cards": _sure(planes.chance).sum((1, 2)) / 5,
+        "books_shown": planes.holds_some.sum(1) / 3,
+    }
+    return torch.stack(list(features.values())).permute(2, 1, 0), (holds + 0.002).log().T
+
+
+def describe(spec: NetworkSpec, observation: Tensor, mask: Tensor) -> Features:
+    rules, planes, count = spec.rules, cut(spec, observation), observation.shape[0]
+    books, size = len(rules.deck.books), rules.deck.book_size
+    opponents = slice(1, None, 2 if rules.teams else 1)
+    holdings = _holdings(planes, opponents)
+    standings = _standings(spec, planes, holdings, opponents)
+
+    hand, seen, likeliest = planes.chance[0], planes.public[0], planes.chance[opponents].amax(0)
+    team = planes.chance[::2] if rules.teams else hand[None]
+    ours, held, claimable = team.sum(0), hand.sum(1), _product(team.amax(0), 1)
+    completing = _product(ours + likeliest, 1)
+    hardest = (ours + likeliest).amin(1)
+    own = {
+        "held": held * (2 / size),
+        "one_missing": (held == size - 1).float(),
+        "two_missing": (held == size - 2).float(),
+        "exposed": _sure(seen).sum(1) * (2 / size),
+        "suspected": (seen * hand).sum(1) * (2 / size),
+        "shown_some": planes.holds_some[0],
+        "asked": planes.asked[0].sqrt() / 2,
+        "recency": planes.recency[0],
+        "sure_hits": _sure(likeliest).sum(1) * (2 / size),
+        "best_hit": likeliest.amax(1),
+        "hardest_card": hardest,
+        "completing": completing,
+        "completing_root": completing.sqrt(),
+    }
+    if rules.teams:
+        own |= {"with_teammates": (ours.sum(1) - held) * (2 / size), "ours": _product(ours, 1), "claimable": claimable}
+        own |= {"can_ask": held.clamp(max=1), "teammates_shown": planes.holds_some[2::2].sum(0)}
+    # Without claims nothing can be done about a book of which one holds no card, so only the table's row tells of it.
+    open_to_us = planes.parts["in_play"] > 0 if rules.teams else held > 0
+    book_number, book_row = open_to_us.nonzero().unbind(1)
+    book_places = book_number * count + book_row
+
+    # An ask is for a card, or for a rank, which is here a book of one card.
+    hits = planes.chance[opponents] if rules.ask == "card" else holdings["any_card"][:, :, None]
+    onlooker = planes.public[opponents] if rules.ask == "card" else planes.public[opponents].amax(2, keepdim=True)
+    items = hits.shape[2]
+    legal = mask[:, : rules.num_asks].unflatten(1, (rules.players - 1, books, items))[:, :: opponents.step]
+    row, target, book, item = legal.nonzero().unbind(1)
+    of_book = book * count + row
+    of_holding, of_item = target * (books * count) + of_book, (book * items + item) * count + row
+    of_ask = target * (books * items * count) + of_item
+    hit, foreseen = _at(of_ask, hits, onlooker)
+    best, anywhere = _at(of_item, hits.amax(0), hits.sum(0))
+    # A sure miss is a way to wait, and must stay likely enough to be tried.
+    prior = (hit + 0.15).log()
+    asks = {
+        "hit": hit,
+        "log_hit": prior,
+        "sure_hit": _sure(hit),
+        "sure_miss": (hit == 0).float(),
+        "foreseen": foreseen,
+        "below_best_seat": 2 * (best - hit),
+        "above_hardest_card": 2 * (best - hardest.flatten().index_select(0, of_book)),
+        "with_other_opponents": anywhere - hit,
+    }
+    about_target = _at(of_holding, *holdings.values()) + _at(target * count + row, *standings.values())
+    return Features(
+        torch.stack(list(_table(spec, planes, standings).values())).T,
+        torch.stack(_at(book_places, *own.values(), *_pooled(holdings, standings).values())).T,
+        book_row,
+        book_number,
+        torch.stack([*asks.values(), *about_target]).T,
+        (open_to_us.flatten().long().cumsum(0) - 1).index_select(0, of_book),
+        row,
+        (target * opponents.step * books + book) * items + item,
+        prior,
+        (claimable.flatten().index_select(0, book_places) + 0.002).log() if rules.teams else None,
+        *(_seats(planes) if rules.teams else (None, None)),
+    )

@@ -1,0 +1,43 @@
+"""The `mlp` and `gru` networks: baselines on the raw vector, with no knowledge of the game."""
+
+import torch
+from torch import Tensor, nn
+
+from authors_env.networks.contract import NetworkSpec
+from authors_env.observation.layout import bounds
+from authors_env.support.values import whole
+
+
+class Mlp(nn.Module):
+    """`depth` layers of `width` units, on the observation divided by its upper bounds."""
+
+    scale: Tensor
+
+    def __init__(self, spec: NetworkSpec, width: int = 128, depth: int = 2) -> None:
+        super().__init__()
+        self.width, depth = whole("width", width, 1, 4096), whole("depth", depth, 1, 12)
+        self.register_buffer("scale", 1 / torch.from_numpy(bounds(spec.layout)[1]))
+        self.body = nn.Sequential()
+        for inputs in [spec.observation_size] + [self.width] * (depth - 1):
+            self.body.extend([nn.Linear(inputs, self.width), nn.ReLU()])
+        self.policy, self.value = nn.Linear(self.width, spec.actions), nn.Linear(self.width, 1)
+
+    def forward(self, observation: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        hidden = self.body(observation * self.scale)
+        return self.policy(hidden), self.value(hidden)[:, 0]
+
+
+class Gru(Mlp):
+    """As `Mlp`, plus a GRU cell that carries a state from each of a seat's decisions to its next."""
+
+    def __init__(self, spec: NetworkSpec, width: int = 128, depth: int = 2) -> None:
+        super().__init__(spec, width, depth)
+        self.cell = nn.GRUCell(self.width, self.width)
+
+    def initial_state(self, n: int) -> Tensor:
+        return torch.zeros(n, self.width, device=self.scale.device)
+
+    def forward(self, observation: Tensor, mask: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
+        hidden = self.body(observation * self.scale)
+        state = self.cell(hidden, state)
+        return self.policy(hidden + state), self.value(hidden + state)[:, 0], state

@@ -1,0 +1,95 @@
+"""Tries a network on real positions, so that one which breaks the contract is refused before it trains or plays."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from authors_env.networks.contract import BrokenNetwork, NetworkSpec, prepare, remembers, run
+from authors_env.support.importing import described
+from authors_env.tables.tables import Tables
+
+_GAMES, _MOVES = 24, 12
+
+
+def _positions(spec: NetworkSpec) -> tuple[Tensor, Tensor]:
+    tables, generator = Tables(spec.rules, _GAMES, threads=1), np.random.default_rng(0)
+    tables.start(tables.all_rows, tables.all_rows, 0)
+    seen = []
+    for _ in range(_MOVES):
+        seen.append(tables.observe(spec.encoding, tables.all_rows))
+        masks = seen[-1][1]
+        tables.advance(np.where(tables.over, tables.waiting(), (masks * generator.random(masks.shape)).argmax(1)))
+    observations, masks = (torch.from_numpy(np.concatenate(arrays)) for arrays in zip(*seen, strict=True))
+    rows = masks.any(1).nonzero()[:, 0]
+    rows = rows[:: len(rows) // _GAMES + 1]
+    return observations[rows], masks[rows].bool()
+
+
+def _expect(what: str, found: Any, shape: tuple[int, ...], meaning: str, counts: Tensor | None = None) -> None:
+    expected = f"{what} must be a float32 tensor of shape {meaning} = {list(shape)}"
+    if not isinstance(found, Tensor):
+        raise BrokenNetwork(f"{expected}, not a {type(found).__name__}")
+    if found.shape != shape or found.dtype != torch.float32:
+        raise BrokenNetwork(f"{expected}, not {str(found.dtype).removeprefix('torch.')} of shape {list(found.shape)}")
+    if not (found if counts is None else found[counts]).isfinite().all():
+        raise BrokenNetwork(f"{what} must be finite, and came out NaN or infinite")
+
+
+def _try(network: Any, observation: Tensor, mask: Tensor) -> None:
+    count, state = len(observation), []
+    if remembers(network):
+        state = [network.initial_state(count)]
+        _expect("initial_state(n)", state[0], (count, *getattr(state[0], "shape", ())[1:]), "[n, ...]")
+    given = observation.clone(), mask.clone()
+    returned = network(*given, *state)
+    if not isinstance(returned, tuple | list) or len(returned) != 2 + len(state):
+        found = f"{len(returned)} things" if isinstance(returned, tuple | list) else f"a {type(returned).__name__}"
+        raise BrokenNetwork(f"forward must return (logits, value{', state' * len(state)}), not {found}")
+    _expect("logits", returned[0], tuple(mask.shape), "[n, actions]", mask)
+    _expect("value", returned[1], (count,), "[n]")
+    if state:
+        _expect("the next state", returned[2], tuple(state[0].shape), "initial_state(n)'s")
+    if not (given[0].equal(observation) and given[1].equal(mask)):
+        raise BrokenNetwork("forward must not change its inputs")
+
+
+def _training_bytes(network: nn.Module, observation: Tensor, mask: Tensor) -> tuple[int, int]:
+    state = network.initial_state(len(mask)) if remembers(network) else None  # type: ignore[operator]
+    weights, saved = {each.data_ptr() for each in network.parameters()}, {}
+
+    def count(tensor: Tensor) -> Tensor:
+        saved[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+        return tensor
+
+    prepared = prepare(network, observation, mask)
+    with torch.autograd.graph.saved_tensors_hooks(count, lambda tensor: tensor):
+        logits, value, _ = run(network.train(), prepared, mask, state)
+    if not logits.requires_grad:
+        raise BrokenNetwork("logits must depend on its parameters, or it cannot learn")
+    (logits[mask].sum() + value.sum()).backward()
+    if not all(each.grad.isfinite().all() for each in network.parameters() if each.grad is not None):
+        raise BrokenNetwork("gradients must be finite, and came out NaN or infinite")
+    parts = prepared if isinstance(prepared, tuple | list) else [prepared]
+    kept = sum(each.nbytes for each in (*parts, state) if isinstance(each, Tensor))
+    return kept // len(mask), sum(size for place, size in saved.items() if place not in weights) // len(mask)
+
+
+def refuse_unless_it_keeps_the_contract(name: str, network: nn.Module, spec: NetworkSpec) -> tuple[int, int]:
+    """Returns the bytes that training keeps of one move, and those that learning from it takes for a moment."""
+    observation, mask = _positions(spec)
+    if not len(mask):
+        return 0, 0
+    try:
+        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+            trial = copy.deepcopy(network).cpu().eval()
+            _try(trial, observation, mask)
+            _try(trial, observation[:1], mask[:1])
+            return _training_bytes(trial, observation, mask)
+    except BrokenNetwork as error:
+        raise BrokenNetwork(f"the network {name} breaks the contract: {error}") from None
+    except Exception as error:
+        arguments = f"float32 [n, {spec.observation_size}], bool [n, {spec.actions}]" + ", state" * remembers(network)
+        raise BrokenNetwork(f"the network {name} fails in forward({arguments}): {described(error)}") from error
