@@ -14,7 +14,8 @@ def add_run_flags(parser: argparse.ArgumentParser, default_folder: str) -> None:
     parser.add_argument("--out", metavar="DIR", help=f"the run's folder (default: {default_folder})")
     parser.add_argument("--resume", action="store_true", help="go on from the last save in that folder")
     parser.add_argument("--trust-pickle", action="store_true", help="allow .zip agents, which can run any code")
-    parser.add_argument("--quiet", action="store_true", help="show no progress bar")
+    parser.add_argument("--trust-code", action="store_true", help="run code that a config or a checkpoint names")
+    parser.add_argument("--quiet", action="store_true", help="show no progress")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,13 +23,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="override a key, like steps=2e6 or ppo.epochs=2"
     )
-    parser.add_argument("--trust-code", action="store_true", help="allow agents in the config that import Python code")
     parser.add_argument("--dry-run", action="store_true", help="print the resolved config and stop")
     add_run_flags(parser, "runs/CONFIG")
 
 
 def run(arguments: argparse.Namespace) -> int:
     import authors_training
+    from authors_env.agents.names import imports_code
+    from authors_env.networks.design import SHIPPED
     from authors_training.config_file import find_config
 
     overrides = assignments(arguments.set)
@@ -45,7 +47,9 @@ def run(arguments: argparse.Namespace) -> int:
         final = authors_training.train(config, out, resume=arguments.resume, progress=not arguments.quiet)
     except KeyboardInterrupt:
         if leads and (stored := Path(out).expanduser() / "config.toml").exists():
-            trust = " --trust-pickle" * arguments.trust_pickle + " --trust-code" * arguments.trust_code
+            agents = *config.env.opponents, *config.env.partner, config.saving.check_against
+            runs_code = arguments.trust_code or config.network.name not in SHIPPED or any(map(imports_code, agents))
+            trust = " --trust-pickle" * arguments.trust_pickle + " --trust-code" * runs_code
             print(f"Go on with: authors train {shlex.quote(str(stored))} --resume{trust}", file=sys.stderr)
         raise
     if leads:

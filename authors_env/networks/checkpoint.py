@@ -142,7 +142,7 @@ def _rebuilt(file: TensorFile, path: Path, trust_code: bool, kind: Any) -> Check
 def load_checkpoint(path: PathLike, *, trust_code: bool = False, network: Any = None) -> Checkpoint:
     """Read a `.safetensors` checkpoint.
 
-    If its network is a user's own, the code that it names is run only with `trust_code`. Or give the class as `network`.
+    If its network is a user's own, the code that it names is run only with `trust_code`. Or pass it as `network`.
     """
     require("torch", "train", "a checkpoint")
     from authors_env.networks.threads import one_thread

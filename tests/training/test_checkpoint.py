@@ -117,7 +117,7 @@ def test_rules_that_it_cannot_play_are_refused_with_the_difference(rules, named)
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"format": FORMAT + 1}, f"format {FORMAT + 1}"),
+        ({"format": 7}, "format 7"),
         ({"format": 2}, "depth must be"),
         ({"format": 2, "architecture": {"width": 64, "action_width": 32, "depth": 10**6}}, "depth must be"),
         ({"architecture": {"width": 10**9, "action_width": 32}}, "width must be"),

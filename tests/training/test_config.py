@@ -76,7 +76,7 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
         ("[self_play]\nsnapshots = 3", "self_play.snapshots does not apply"),
         ('trainer = "self-play"\n[self_play]\ntables = [8]', "self_play.tables"),
         ("# nothing\n", "empty"),
-        ("format = 2", "format is 2"),
+        ("format = 3", "format is 3"),
         (CLEAN.encode("cp1252"), "encoding"),
         ('[env]\nopponents = ["m.zip,Trust-Pickle=true"]', "--trust-code"),
         ("[env]\ngames = 171\n[ppo]\nrollout_steps = 3", "minibatch of one"),

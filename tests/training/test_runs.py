@@ -90,7 +90,7 @@ def test_ctrl_c_saves_and_resume_restores_optimiser_schedule_and_pool(tmp_path, 
     with pytest.raises(KeyboardInterrupt):
         train(config, tmp_path, progress=False)
     stopped = calls[-1]
-    resumed = runner._learner(config, RunFolder(tmp_path).peek(config, resume=True), Cluster("cpu"))
+    resumed = runner._learner(config, None, RunFolder(tmp_path).peek(config, resume=True), Cluster("cpu"))[0]
     assert resumed.steps == stopped.steps < config.steps
     torch.testing.assert_close(resumed.state(), stopped.state(), rtol=0, atol=0)
     kinds = {name.split("/")[0] for name in resumed.state()}

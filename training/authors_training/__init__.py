@@ -2,7 +2,7 @@
 
 from authors_env.errors import require
 
-for _module in ("torch", "sb3_contrib", "safetensors", "tensorboard", "matplotlib", "tomli_w"):
+for _module in ("torch", "safetensors", "tensorboard", "matplotlib", "tomli_w"):
     require(_module, "train", "training")
 
 from authors_training.config import Config  # noqa: E402

@@ -1,8 +1,11 @@
-"""The processes that `torchrun` started, or this one alone."""
+"""The processes that train together, whether we or `torchrun` started them; or this one alone."""
 
 import os
+import socket
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from typing import Any, TypeVar
+from unittest import mock
 
 import torch
 import torch.distributed as distributed
@@ -12,7 +15,11 @@ from authors_env.errors import AuthorsError, brief
 Result = TypeVar("Result")
 
 
-def _device(name: str) -> torch.device:
+def under_torchrun() -> bool:
+    return int(os.environ.get("WORLD_SIZE", 1)) > 1
+
+
+def device_named(name: str) -> torch.device:
     name = name.lower()
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
@@ -25,10 +32,16 @@ def _device(name: str) -> torch.device:
 
 
 class Cluster:
-    def __init__(self, device: str) -> None:
-        self.device = _device(device)
-        self.size, self.rank = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("RANK", 0))
-        if self.size > 1:
+    def __init__(self, device: str, rank: int = 0, size: int = 1, meeting: str | None = None) -> None:
+        self.device, self.rank, self.size = device_named(device), rank, size
+        if meeting:
+            loopback = next(name for _, name in socket.if_nameindex() if name.lower().startswith("lo"))
+            # Otherwise Gloo would listen on the network. A process that dies closes its sockets, so none need time out.
+            with mock.patch.dict(os.environ, GLOO_SOCKET_IFNAME=loopback):
+                store, patience = distributed.FileStore(meeting, size), timedelta(days=7)
+                distributed.init_process_group("gloo", store=store, rank=rank, world_size=size, timeout=patience)
+        elif under_torchrun():
+            self.size, self.rank = int(os.environ["WORLD_SIZE"]), int(os.environ.get("RANK", 0))
             if self.device.type == "cuda":
                 torch.cuda.set_device(self.device)
             distributed.init_process_group("cpu:gloo,cuda:nccl" if self.device.type == "cuda" else "gloo")
@@ -50,7 +63,14 @@ class Cluster:
             distributed.all_reduce(tensor)
         return tensor
 
+    def averaging(self, module: torch.nn.Module) -> torch.nn.Module:
+        """The module, with its gradients averaged over the processes."""
+        if self.size == 1:
+            return module
+        return torch.nn.parallel.DistributedDataParallel(module, broadcast_buffers=False, find_unused_parameters=True)
+
     def average_gradients(self, parameters: Sequence[torch.nn.Parameter]) -> None:
+        """For the trainers of release 0.1, whose gradients come from copies of the weights."""
         if self.size == 1:
             return
         flat = torch.cat(

@@ -1,25 +1,35 @@
 """What a training config may say, with each key's type, range and default."""
 
+import json
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 from typing import Any, TypeVar
 
 import tomli_w
 
 from authors_env.errors import AuthorsError, brief
-from authors_env.legacy.checkpoint import MAX_DEPTH, MAX_REVISION, MAX_WIDTH
+from authors_env.networks.design import network_name
 from authors_env.observation.layout import LEVELS, MAX_HISTORY_LENGTH, Encoding
 from authors_env.rules import Rules
 from authors_env.support.values import choice, flag, real, whole
 
-FORMAT = 1
+FORMAT = 2  # format 1 trains the networks of release 0.1
+MAX_WIDTH, MAX_DEPTH, MAX_REVISION = 1024, 12, 3
 MASKABLE_PPO, SELF_PLAY, LOOKAHEAD = "maskable-ppo", "self-play", "lookahead"
 _OWN_SECTION = {MASKABLE_PPO: "maskable_ppo", SELF_PLAY: "self_play", LOOKAHEAD: "lookahead"}
 UNUSED_SECTIONS = {
     trainer: tuple(name for name in _OWN_SECTION.values() if name != own) for trainer, own in _OWN_SECTION.items()
 }
-SELF, PAST = "self", "past"
+SELF, PAST, START = "self", "past", "start"
+# The keys, and the sections, that only one format has.
+ONLY_IN = {
+    1: (
+        "network.width", "network.action_width", "network.depth", "lookahead",
+        "self_play.critic_sees_hands", "self_play.predict_holders", "self_play.precision",
+    ),
+    2: ("network.name", "network.options", "env.partner", "ppo.minibatch_steps"),
+}  # fmt: skip
 MAX_LIST = 64
 Value = TypeVar("Value")
 Check = Callable[..., Any]
@@ -42,6 +52,15 @@ def _list(what: str, value: object, of: Check) -> tuple[Any, ...]:
     return tuple(of(what, item) for item in items)
 
 
+def _options(what: str, value: object) -> dict[str, Any]:
+    try:
+        if isinstance(value, Mapping):
+            return dict(json.loads(json.dumps(value, allow_nan=False)))
+    except (TypeError, ValueError):
+        pass
+    raise AuthorsError(f"{what} must be a table of numbers, text, truth values and lists, not {brief(value)}")
+
+
 def _word(default: str, *others: str) -> str:
     return _key(default, choice, choices=(default, *others))
 
@@ -56,6 +75,7 @@ class EnvSection:
     games: int = _key(512, whole, low=1, high=1 << 20)
     # One is drawn for each game; naming one twice doubles its share.
     opponents: tuple[str, ...] = _key(("closer",), _list, of=_text)
+    partner: tuple[str, ...] = _key((), _list, of=_text)
 
 
 @dataclass(frozen=True)
@@ -63,6 +83,18 @@ class NetworkSection:
     width: int = _key(64, whole, low=1, high=MAX_WIDTH)
     action_width: int = _key(32, whole, low=1, high=MAX_WIDTH)
     depth: int = _key(0, whole, high=MAX_DEPTH)
+    name: str = _key("cards", network_name)
+    options: Mapping[str, Any] = field(default_factory=dict, hash=False, metadata={"check": _options})
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """Those of a format-1 network."""
+        return {"width": self.width, "action_width": self.action_width, "depth": self.depth}
+
+    @property
+    def working_bytes(self) -> int:
+        """About what a format-1 network needs to learn from one move."""
+        return 200 * self.width * (1 + 3 * self.depth) + 500 * self.action_width
 
 
 @dataclass(frozen=True)
@@ -79,6 +111,7 @@ class PpoSection:
     clip: float = _key(0.2, real)
     value_weight: float = _key(0.5, real)
     max_grad_norm: float = _key(1.0, real)
+    minibatch_steps: int = _key(0, whole, high=4096)
 
 
 @dataclass(frozen=True)
@@ -117,7 +150,9 @@ class SavingSection:
 
 @dataclass(frozen=True)
 class Config:
-    format: int = _key(FORMAT, whole)
+    """A checked config, as `load_config` gives it. Its fields are the keys and sections of the file."""
+
+    format: int = _key(1, whole, low=1, high=FORMAT)
     trainer: str = _word(MASKABLE_PPO, SELF_PLAY, LOOKAHEAD)
     steps: int = _key(1_000_000, whole, low=1, high=10**15)
     seed: int = _key(0, whole, high=2**63 - 1)
@@ -133,6 +168,20 @@ class Config:
     self_play: SelfPlaySection = SelfPlaySection()
     saving: SavingSection = SavingSection()
     lookahead: LookaheadSection = LookaheadSection()
+    processes: int = _key(0, whole, high=1024)
+    trust_code: bool = field(default=False, compare=False)
+    # What a shipped config's name meant in release 0.1, for resuming a run of that time.
+    earlier: "Config | None" = field(default=None, compare=False, repr=False)
+
+    @property
+    def trust(self) -> dict[str, Any]:
+        return {"trust_pickle": self.trust_pickle, "trust_code": self.trust_code}
+
+    def with_network(self, name: str) -> "Config":
+        if self.format < FORMAT and (self.network.sizes != NetworkSection().sizes or self.trainer == LOOKAHEAD):
+            raise AuthorsError("this config is of format 1, and sizes the network of release 0.1; it takes no other")
+        network = replace(self.network, name=network_name("network", name))
+        return replace(self, format=FORMAT, network=network, earlier=None)
 
     @property
     def encoding(self) -> Encoding:
@@ -160,7 +209,13 @@ class Config:
         for name in SECTIONS:
             if name not in UNUSED_SECTIONS[self.trainer]:
                 values = asdict(getattr(self, name)).items()
-                tree[name] = {key: list(value) if isinstance(value, tuple) else value for key, value in values}
+                tree[name] = {
+                    key: list(value) if isinstance(value, tuple) else value
+                    for key, value in values
+                    if format_needed(f"{name}.{key}") in (None, self.format)
+                }
+        if self.format < FORMAT and not self.processes:
+            del tree["processes"]
         return tree
 
     def to_toml(self) -> str:
@@ -176,6 +231,11 @@ SECTIONS: Mapping[str, type] = {
     "lookahead": LookaheadSection,
     "saving": SavingSection,
 }
+
+
+def format_needed(key: str) -> int | None:
+    """The format that alone has this key, if only one has."""
+    return next((number for number, keys in ONLY_IN.items() if key.startswith(keys)), None)
 
 
 def keys_of(section: type) -> dict[str, Check]:

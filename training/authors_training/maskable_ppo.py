@@ -2,18 +2,20 @@
 
 from typing import Any
 
-import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
-from authors_env.legacy.policy import CardPolicy, policy_kwargs
+from authors_env.networks.checkpoint import first_weights_seed
+from authors_env.networks.contract import NetworkSpec
+from authors_env.networks.design import Design
+from authors_env.networks.memory_ppo import MemoryMaskablePPO
+from authors_env.networks.policy import CardPolicy, policy_kwargs
 from authors_env.sb3 import make_vec_env
 from authors_env.support.seeds import stream_key
 from authors_env.tables.memory import refuse_unless_it_fits
 from authors_training.config import Config
-from authors_training.learner import Learner, Stopwatch, optimiser_for
+from authors_training.learner import Learner, Stopwatch, optimiser_for, refuse_unless_it_trains
 
 _METRICS = {
     "policy_loss": "policy_gradient_loss",
@@ -36,7 +38,7 @@ class _TimedEnv(VecEnvWrapper):
             return self.venv.step_wait()
 
 
-class _TimedPPO(MaskablePPO):
+class _TimedPPO(MemoryMaskablePPO):
     stopwatch: Stopwatch
 
     def collect_rollouts(self, *arguments: Any, **keywords: Any) -> bool:
@@ -52,15 +54,21 @@ class _TimedPPO(MaskablePPO):
 
 
 class MaskablePpoLearner(Learner):
-    def __init__(self, config: Config, steps: int, device: torch.device) -> None:
+    def __init__(self, config: Config, steps: int, device: torch.device, design: Design | None = None) -> None:
         super().__init__(config, steps)
-        ppo, opponents = config.ppo, list(config.env.opponents)
-        env = make_vec_env(
-            config.rules, config.env.games, opponents=opponents, trust_pickle=config.trust_pickle, **config.env_keywords
-        )
-        # SB3 holds the rollout twice while it reshapes it.
-        step_bytes = 8 * (int(np.prod(env.observation_space.shape or ())) + config.rules.num_actions)
-        refuse_unless_it_fits("env.games", config.env.games, ppo.rollout_steps * step_bytes)
+        self.design, ppo, spec = design, config.ppo, NetworkSpec(config.rules, config.encoding)
+        batch_size = min(config.maskable_ppo.batch_size, ppo.rollout_steps * config.env.games)
+        network: dict[str, Any]
+        if design:
+            first = design.build(spec, first_weights_seed(config.seed))
+            network = {"network": design.kind, "options": design.options}
+            refuse_unless_it_trains(config, design, first, batch_size)
+        else:
+            network, held = config.network.sizes, ppo.rollout_steps * 8 * (spec.observation_size + spec.actions)
+            working = config.network.working_bytes * max(batch_size, config.env.games) // config.env.games
+            refuse_unless_it_fits("env.games", config.env.games, held + working)
+        players = {"opponents": list(config.env.opponents), "partner": list(config.env.partner) or None}
+        env = make_vec_env(config.rules, config.env.games, **players, **config.trust, **config.env_keywords)
         kind, keywords = optimiser_for(config, device)
         self._rate = ppo.learning_rate
         self.model = _TimedPPO(
@@ -68,15 +76,14 @@ class MaskablePpoLearner(Learner):
             _TimedEnv(env, self.stopwatch),
             learning_rate=lambda _remaining: self._rate,
             n_steps=ppo.rollout_steps,
-            batch_size=min(config.maskable_ppo.batch_size, ppo.rollout_steps * config.env.games),
+            batch_size=batch_size,
             n_epochs=ppo.epochs,
             gamma=ppo.gamma,
             gae_lambda=ppo.gae_lambda,
             clip_range=ppo.clip,
             vf_coef=ppo.value_weight,
             max_grad_norm=ppo.max_grad_norm,
-            policy_kwargs=policy_kwargs(env, **vars(config.network))
-            | {"optimizer_class": kind, "optimizer_kwargs": keywords},
+            policy_kwargs=policy_kwargs(env) | network | {"optimizer_class": kind, "optimizer_kwargs": keywords},
             seed=stream_key(config.seed, "maskable-ppo", steps) % 2**32,
             device=device,
         )
@@ -84,6 +91,8 @@ class MaskablePpoLearner(Learner):
         self.model.set_logger(Logger(None, []))
         assert isinstance(self.model.policy, CardPolicy)
         self.network, self.optimiser = self.model.policy.network, self.model.policy.optimizer
+        if design:
+            self.network.load_state_dict(first.state_dict())
 
     def iterate(self) -> dict[str, float]:
         self._rate, self.model.ent_coef = self.config.learning_rate(self.progress), self.config.entropy(self.progress)

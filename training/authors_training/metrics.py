@@ -6,13 +6,11 @@ import math
 import time
 from pathlib import Path
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from authors_env.errors import AuthorsError
+from authors_env.errors import AuthorsError, brief
 from authors_env.support.files import read_text, write_atomically
 
 COLUMNS = (
@@ -35,11 +33,21 @@ class Metrics:
     def _read(path: Path, steps: int) -> list[Row]:
         if not path.exists():
             return []
-        lines = csv.DictReader(io.StringIO(read_text(path, "table of metrics", MAX_METRICS_BYTES)))
+        lines = csv.DictReader(
+            io.StringIO(read_text(path, "table of metrics", MAX_METRICS_BYTES)), skipinitialspace=True
+        )
+        lines.fieldnames = [name.strip().lower() for name in lines.fieldnames or ()]
+        # The file is written anew from these rows, so what is not understood here would be lost.
+        if missing := [name for name in COLUMNS if name not in lines.fieldnames]:
+            raise AuthorsError(
+                f"{path}: its first line lacks {', '.join(missing)}, between commas; mend or delete the file"
+            )
+        if others := [name for name in lines.fieldnames if name and name not in COLUMNS]:
+            raise AuthorsError(f"{path}: resuming would lose the column {brief(others[0])}; move that to another file")
         try:
-            rows = [{name: float(text) for name, text in line.items() if text and name in COLUMNS} for line in lines]
-            return [row for row in rows if row["steps"] <= steps]
-        except (ValueError, KeyError, csv.Error) as error:
+            rows = [{name: float(text) for name in COLUMNS if (text := line[name].strip())} for line in lines]
+            return [row for row in rows if row and row["steps"] <= steps]
+        except (ValueError, KeyError, AttributeError, csv.Error) as error:
             raise AuthorsError(f"{path}: line {lines.line_num} is damaged ({error}); mend or delete the file") from None
 
     def write(self) -> None:
@@ -68,6 +76,9 @@ class Metrics:
         write_atomically(self.folder / "tensorboard" / name, data.getvalue(), overwrite=True)
 
     def draw(self, against: str, parity: float) -> None:
+        from matplotlib.figure import Figure
+        from matplotlib.ticker import EngFormatter, PercentFormatter
+
         figure = Figure(figsize=(9, 3.4), layout="constrained")
         strength, entropy = figure.subplots(1, 2, width_ratios=(3, 2))
         checked = [row for row in self.rows if "win_share" in row]

@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import shlex
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
@@ -12,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from authors_env import __version__
 from authors_env.errors import AuthorsError
-from authors_env.networks.tensor_file import read_tensor_file, write_tensor_file
+from authors_env.networks.tensor_file import TensorFile, read_tensor_file, write_tensor_file
 from authors_env.support.files import PathLike, read_text, user_path, write_atomically
 from authors_env.support.values import real, whole
 from authors_training.config import Config
@@ -24,7 +25,7 @@ MAX_STATE_BYTES = 16 << 30
 _STATE, _LOCK, _ABOUT, _MARK = "saved run", ".lock", "run.json", '"authors-env"'
 _LIBRARIES = ("numpy", "numba", "gymnasium", "pettingzoo", "torch", "stable-baselines3", "sb3-contrib")
 # What may differ when a run is resumed. A larger `steps` makes it longer.
-_FREE_KEYS = ("steps", "device", "threads", "saving", "ppo.learning_rate", "ppo.final_learning_rate")
+_FREE_KEYS = ("steps", "device", "threads", "processes", "saving", "ppo.learning_rate", "ppo.final_learning_rate")
 
 
 @dataclass
@@ -33,7 +34,7 @@ class Saved:
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     tensors: Tensors = field(default_factory=dict)
-    origin: dict[str, Any] | None = None  # how the network was trained, in a run that leaves it as it is
+    origin: dict[str, Any] | None = None  # how the weights of `start_from` were trained
     earlier: dict[str, Any] | None = None  # how the strategist was, in a run that goes on from one
 
 
@@ -80,12 +81,31 @@ class RunFolder:
             return self._saved(config)
         if resume and not names:
             raise AuthorsError(f"there is no run in {self.path} to resume")
-        if resume and (self.final.name in names or _MARK not in read_text(self.path / _ABOUT, "run record", 1 << 20)):
-            raise AuthorsError(f"{self.path} holds no {self._state.name} to resume from")
+        # Only a run that was stopped before its first save has nothing to lose by starting again.
+        has_results = names - {_ABOUT, self._config.name}
+        if resume and (has_results or _MARK not in read_text(self.path / _ABOUT, "run record", 1 << 20)):
+            raise AuthorsError(f"{self.path} holds no {self._state.name} to resume from. {self._way_forward()}")
         return Saved()
 
+    def _way_forward(self) -> str:
+        kept = [*sorted(self.path.glob("checkpoints/step-*.safetensors")), *self.path.glob(self.final.name)]
+        if not kept:
+            return "It has no checkpoint either; start again with another --out"
+        last = kept[-2] if len(kept) > 1 and kept[-2].stat().st_mtime > kept[-1].stat().st_mtime else kept[-1]
+        words = ["authors", "train", self._config, "--set", f"start_from={last}", "--out", f"{self.path}-again"]
+        return f"Go on from its last checkpoint, in a new folder: {shlex.join(map(str, words))}"
+
+    def holds_format_1(self) -> bool:
+        return self._state.exists() and self._read_state().description["config"].get("format") == 1
+
+    def _read_state(self) -> TensorFile:
+        try:
+            return read_tensor_file(self._state, _STATE, STATE_FORMAT, MAX_STATE_BYTES)
+        except AuthorsError as error:
+            raise AuthorsError(f"{error}. {self._way_forward()}") from None
+
     def _saved(self, config: Config) -> Saved:
-        file = read_tensor_file(self._state, _STATE, STATE_FORMAT, MAX_STATE_BYTES)
+        file = self._read_state()
         stored = file.description
         planned = config_from(stored["config"], origin=str(self._state))
         if config.steps < planned.steps:
@@ -117,7 +137,8 @@ class RunFolder:
             draft.unlink()
         about = {"format": STATE_FORMAT, "seed": config.seed, "processes": processes, "versions": versions()}
         write_atomically(self.path / _ABOUT, json.dumps(about, indent=2) + "\n", overwrite=resume)
-        write_atomically(self._config, config.to_toml(), overwrite=resume)
+        if not self._state.exists():
+            write_atomically(self._config, config.to_toml(), overwrite=resume)
 
     def release(self) -> None:
         self._lock.release()
@@ -129,3 +150,5 @@ class RunFolder:
             **{key: value for key, value in vars(saved).items() if key != "tensors"},
         }
         write_tensor_file(self._state, _STATE, STATE_FORMAT, saved.tensors, described, overwrite=True)
+        # A resumed run's changes are kept only now that they have proved sound.
+        write_atomically(self._config, config.to_toml(), overwrite=True)

@@ -1,247 +1,173 @@
-"""The loop that every trainer runs in: learning, logging, checking, saving and stopping."""
+"""The loop that every trainer runs in: learning, recording and stopping, in one process or several."""
 
+import copy
 import math
-import signal
-import threading
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from tqdm import tqdm
 
 from authors_env.agents.names import make_agent
-from authors_env.agents.network import NetworkAgent
-from authors_env.arena.evaluation import evaluate
 from authors_env.errors import AuthorsError
 from authors_env.jit.threads import get_threads, set_threads
-from authors_env.legacy.checkpoint import Checkpoint, champion_path, load_checkpoint
+from authors_env.networks.checkpoint import Checkpoint, load_checkpoint
+from authors_env.networks.design import Design
 from authors_env.rules import Rules
 from authors_env.support.files import PathLike
 from authors_env.support.seeds import stream_key
-from authors_training.cluster import Cluster
-from authors_training.config import LOOKAHEAD, SELF_PLAY, Config
-from authors_training.learner import PHASES, Diverged, Learner
-from authors_training.metrics import Metrics, Row
-from authors_training.run_folder import RunFolder, Saved, versions
+from authors_training import workers
+from authors_training.cluster import Cluster, device_named, under_torchrun
+from authors_training.config import FORMAT, MASKABLE_PPO, START, Config
+from authors_training.config_file import load_config
+from authors_training.learner import Diverged, Learner
+from authors_training.metrics import Row
+from authors_training.recorder import Recorder
+from authors_training.run_folder import RunFolder, Saved
+from authors_training.start import start_path, take_first_weights
+from authors_training.stop_requests import StopRequests
+
+_LEAST_GAMES = 64  # for each process; with fewer, it would spend its time on calls and on waiting for the others
+# Sound training stays far below both: weights are of the order of 1, and a return is at most a match's books.
+_MAX_WEIGHT, _MAX_VALUE_ERROR = 1e3, 100
 
 
 @contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C or SIGTERM into a request to stop. A second Ctrl-C stops at once."""
-    requested = threading.Event()
+def _settings(config: Config, cluster: Cluster) -> Iterator[None]:
+    """Torch's settings for the run; the caller's come back afterwards.
 
-    def request(number: int, _frame: object) -> None:
-        if requested.is_set() and number == signal.SIGINT and not torch.distributed.is_initialized():
-            raise KeyboardInterrupt
-        requested.set()
-
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    previous = {number: signal.signal(number, request) for number in numbers}
-    try:
-        yield requested
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-
-
-@contextmanager
-def _threads(threads: int, device: torch.device) -> Iterator[None]:
-    """Torch's idle threads spin, so it and the games never both get several. Beside a GPU the games get them."""
-    before, on_cpu = (torch.get_num_threads(), get_threads()), device.type == "cpu"
-    torch.set_num_threads((threads or before[0]) if on_cpu else 1)
-    set_threads(1 if on_cpu else threads or before[1])
-    try:
+    Torch's idle threads spin, so it and the games never both get several. Beside a GPU the games get them, and
+    products are in TF32, whose rounding is far below the noise of a policy gradient.
+    """
+    torch_threads, game_threads, on_cpu = torch.get_num_threads(), get_threads(), cluster.device.type == "cpu"
+    with ExitStack() as stack:
+        stack.callback(torch.set_num_threads, torch_threads)
+        stack.callback(set_threads, game_threads)
+        torch.set_num_threads((config.threads or (torch_threads if config.format < FORMAT else 1)) if on_cpu else 1)
+        set_threads(1 if on_cpu else config.threads or game_threads)
+        if cluster.device.type == "cuda":
+            products = torch.backends.cuda.matmul
+            stack.callback(setattr, products, "fp32_precision", products.fp32_precision)
+            products.fp32_precision = "tf32"
+        stack.enter_context(torch.random.fork_rng(devices=[]))
         yield
-    finally:
-        torch.set_num_threads(before[0])
-        set_threads(before[1])
 
 
-@contextmanager
-def _fast_products(device: torch.device) -> Iterator[None]:
-    """TF32 on a GPU: its rounding is far below the noise of a policy gradient."""
-    before = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("high" if device.type == "cuda" else before)
-    try:
-        yield
-    finally:
-        torch.set_float32_matmul_precision(before)
+def _processes(config: Config) -> int:
+    if config.trainer == MASKABLE_PPO or config.processes:
+        return config.processes or 1
+    if config.format < FORMAT or device_named(config.device).type != "cpu":
+        return 1
+    return max(min(get_threads() // (config.threads or 1), config.env.games // _LEAST_GAMES), 1)
 
 
-def starting_point(name: str, rules: Rules) -> Checkpoint:
-    start = load_checkpoint(champion_path(rules) if name.lower() == "champion" else name)
+def starting_point(name: str, rules: Rules, *, trust_code: bool = False) -> Checkpoint:
+    start = load_checkpoint(start_path(name, rules), trust_code=trust_code)
     start.refuse_unless_it_plays(rules)
     return start
 
 
-def _refuse_unless_it_suits(config: Config, start: Checkpoint) -> None:
-    architecture, events = start.network.architecture, start.encoding.history_length
-    sizes = architecture.sizes.items()
-    needs = [f"network.{key} = {size}" for key, size in sizes if getattr(config.network, key) != size]
-    # With a shorter timeline a deep network would play on, and quietly play worse.
-    if architecture.deep and config.env.history_length < events:
-        needs.append(f"env.history_length = {events} or more")
-    if config.lookahead.keep_strategist:
-        if not (kept := start.strategist):
-            raise AuthorsError(f"lookahead.keep_strategist: {config.start_from} has no strategist")
-        needs += [f"lookahead.blocks = {len(kept.blocks)}"] * (len(kept.blocks) != config.lookahead.blocks)
-        needs += [f"lookahead.revision = {kept.revision} or more"] * (kept.revision > config.lookahead.revision)
-    if needs:
-        raise AuthorsError(f"start_from needs {', '.join(needs)}")
-
-
-def _with_origin(saved: Saved, config: Config) -> Saved:
-    """A strategist's run leaves the network as it is, so its checkpoints keep the record of the run that made that."""
-    if config.trainer != LOOKAHEAD or saved.tensors:
-        return saved
-    training = starting_point(config.start_from, config.rules).training
-    earlier = {key: value for key, value in training.items() if key != "network"}
-    origin = training.get("network", training)
-    return replace(saved, origin=origin, earlier=earlier if config.lookahead.keep_strategist else None)
-
-
-def _learner(config: Config, saved: Saved, cluster: Cluster) -> Learner:
+def _learner(config: Config, network: Any, saved: Saved, cluster: Cluster) -> tuple[Learner, Saved, Checkpoint | None]:
+    """The learner where `saved` left it; `saved`, with the record of `start_from`; and the run's first weights."""
+    if config.trainer == MASKABLE_PPO and cluster.size > 1:
+        raise AuthorsError(f"trainer = {MASKABLE_PPO!r} runs in one process; 'self-play' runs in several")
     learner: Learner
-    if config.trainer == SELF_PLAY:
-        from authors_training.legacy.self_play import SelfPlayLearner
+    if config.format < FORMAT:
+        from authors_training.legacy.start import first_release_learner, with_origin
 
-        learner = SelfPlayLearner(config, saved.steps, cluster)
-    elif config.trainer == LOOKAHEAD:
-        from authors_training.legacy.lookahead import LookaheadLearner
-
-        learner = LookaheadLearner(config, saved.steps, cluster)
-    elif cluster.size > 1:
-        raise AuthorsError(f"only trainer = {SELF_PLAY!r} and {LOOKAHEAD!r} run under torchrun")
+        learner, saved, first = first_release_learner(config, saved, cluster), with_origin(saved, config), None
     else:
-        from authors_training.maskable_ppo import MaskablePpoLearner
+        design = Design.of(network or config.network.name, config.network.options)
+        if config.trainer == MASKABLE_PPO:
+            from authors_training.maskable_ppo import MaskablePpoLearner
 
-        learner = MaskablePpoLearner(config, saved.steps, cluster.device)
+            learner = MaskablePpoLearner(config, saved.steps, cluster.device, design)
+        else:
+            from authors_training.ppo import PpoLearner
+
+            learner = PpoLearner(config, design, saved.steps, cluster)
+        if config.start_from and (not saved.tensors or config.saving.check_against.lower() == START):
+            saved = replace(saved, origin=take_first_weights(config, learner.network, design.kind))
+        first = Checkpoint(copy.deepcopy(learner.network).eval(), config.rules, config.encoding, {}, design=design)
+        # For a network that draws, as dropout does.
+        torch.default_generator.manual_seed(stream_key(config.seed, "torch", cluster.rank, saved.steps))
     if saved.tensors:
-        learner.restore(saved.tensors)
-    elif config.start_from:
-        start = starting_point(config.start_from, config.rules)
-        _refuse_unless_it_suits(config, start)
-        learner.start_from(start.network)
-        if start.strategist and config.lookahead.keep_strategist:
-            learner.keep(start.strategist)
-    return learner
-
-
-class _Recorder:
-    """All that the leading process writes."""
-
-    def __init__(self, folder: RunFolder, learner: Learner, saved: Saved, processes: int, progress: bool) -> None:
-        self.folder, self.learner, self.config, self.processes = folder, learner, learner.config, processes
-        self.metrics, self._records = Metrics(folder.path, saved.steps), (saved.origin, saved.earlier)
-        self._started, self._cpu_started = time.perf_counter() - saved.seconds, time.process_time() - saved.cpu_seconds
-        self._saved_at, self._steps, self._stage = time.perf_counter(), saved.steps, self._current_stage()
-        self.bar = tqdm(
-            total=self.config.steps, initial=saved.steps, unit=" steps", unit_scale=True, desc="training",
-            smoothing=0.05, mininterval=0.5, disable=not progress,
-        )  # fmt: skip
-
-    def _current_stage(self) -> int:
-        return int(self.learner.progress * self.config.saving.checkpoints)
-
-    def _times(self) -> tuple[float, float]:
-        return round(time.perf_counter() - self._started, 2), round(time.process_time() - self._cpu_started, 2)
-
-    def _checkpoint(self) -> Checkpoint:
-        config, (seconds, cpu_seconds) = self.config, self._times()
-        training = {"trainer": config.trainer, "steps": self.learner.steps, "seed": config.seed, "seconds": seconds}
-        training |= {"cpu_seconds": cpu_seconds, "processes": self.processes}
-        training |= {"config": config.to_dict(), "versions": versions()}
-        training |= {key: each for key, each in zip(("network", "strategist"), self._records, strict=True) if each}
-        return Checkpoint(
-            self.learner.player, config.rules, config.encoding, training, strategist=self.learner.strategist
-        )
-
-    def _check(self, checkpoint: Checkpoint) -> Row:
-        config, saving = self.config, self.config.saving
-        if not saving.check_games:
-            return {}
-        agent, seed = NetworkAgent(checkpoint, config.rules, 0), stream_key(config.seed, "check")
-        options: dict[str, Any] = {"trust_pickle": config.trust_pickle, "progress": False}
-        checked = evaluate(agent, saving.check_against, games=saving.check_games, seed=seed, **options)
-        if checked.interrupted:
-            signal.raise_signal(signal.SIGINT)
-            return {}
-        result = checked[0]
-        self.bar.set_postfix_str(f"{result.win_share:.0%} against {saving.check_against}", refresh=False)
-        low, high = result.interval
-        return {"win_share": result.win_share, "win_share_low": low, "win_share_high": high, "books": result.books}
-
-    def record(self, row: Row, stopping: bool) -> None:
-        steps, phases = self.learner.steps, self.learner.stopwatch.seconds
-        busy = sum(phases.values())
-        row |= {"steps": steps, "seconds": self._times()[0], "steps_per_second": (steps - self._steps) / busy}
-        row |= {f"{phase}_share": phases[phase] / busy for phase in PHASES}
-        self.metrics.rows.append(row)
-        self.bar.update(min(steps, self.config.steps) - self.bar.n)
-        self._steps, due = steps, self._current_stage() > self._stage
-        if due:
-            self._stage, checkpoint = self._current_stage(), self._checkpoint()
-            row |= self._check(checkpoint)
-            # A kill between this and the save below leaves a file that the resumed run writes again.
-            checkpoint.save(self.folder.checkpoint(steps), overwrite=True)
-            self.metrics.draw(self.config.saving.check_against, 1 / self.config.rules.sides)
-        if due or stopping or time.perf_counter() - self._saved_at >= self.config.saving.every_seconds:
-            self.metrics.write()
-            self.folder.save(self.config, Saved(steps, *self._times(), self.learner.state(), *self._records))
-            self._saved_at = time.perf_counter()
-
-    def finish(self) -> None:
-        if not self.folder.final.exists() or load_checkpoint(self.folder.final).steps != self.learner.steps:
-            self._checkpoint().save(self.folder.final, overwrite=True)
+        try:
+            learner.restore(saved.tensors)
+        except (RuntimeError, ValueError) as error:
+            raise AuthorsError(f"the saved run does not fit its network; has the code changed? {error}") from None
+    return learner, saved, first
 
 
 def _iterate(learner: Learner, cluster: Cluster) -> Row:
+    """One rollout and update. Weights that have diverged end the run here, before they can replace a good save."""
+    config, trained = learner.config, learner.strategist or learner.network
+    limit = _MAX_WEIGHT * max(1.0, *(float(each.detach().abs().max()) for each in trained.parameters() if each.numel()))
+    learner.weight_limit = min(learner.weight_limit, limit)
     learner.stopwatch.seconds.clear()
-    row = learner.iterate()
-    trained = (learner.strategist or learner.network).state_dict().values()
-    sound = all(map(math.isfinite, row.values())) and all(each.isfinite().all() for each in trained)
-    if cluster.total(not sound):
+    try:
+        row = learner.iterate()
+        weights = torch.cat([each.detach().flatten() for each in trained.parameters()]).abs().max()
+        most = len(config.rules.deck.books) + (config.rules.target_books or 0) + config.env.win_bonus
+        bounded = weights < learner.weight_limit and row["value_loss"] < (_MAX_VALUE_ERROR * most) ** 2
+        if cluster.total(not (bounded and all(map(math.isfinite, row.values())))):
+            raise Diverged("a loss or a weight is huge, NaN or infinite")
+    except Diverged as error:
         raise Diverged(
-            f"training stopped at step {learner.steps:,}: a loss or a weight is NaN or infinite. "
+            f"training diverged by step {learner.steps:,}: {error}. "
             "The last good save is intact; try a lower ppo.learning_rate"
-        )
+        ) from None
     return row
 
 
-def _nothing() -> None:
-    """The part of a process that does not lead."""
-
-
-def train(config: Config, out: PathLike, *, resume: bool = False, progress: bool = True) -> Path:
-    """Train into the folder `out`, and return the final checkpoint's path.
-
-    Ctrl-C saves, then raises KeyboardInterrupt; `resume` goes on from the last save.
-    """
-    with ExitStack() as stack:
-        folder, cluster = RunFolder(out), Cluster(config.device)
-        stack.callback(cluster.close)
-        stack.enter_context(_threads(config.threads, cluster.device))
-        stack.enter_context(_fast_products(cluster.device))
-        saved = cluster.by_leader(lambda: _with_origin(folder.peek(config, resume=resume), config))
-        learner = _learner(config, saved, cluster)
-        if config.saving.check_games:
-            make_agent(config.saving.check_against, config.rules, 0, trust_pickle=config.trust_pickle)
-        stop = stack.enter_context(_stop_requests())
+def _run(config: Config, network: Any, out: PathLike, resume: bool, progress: bool, *place: Any) -> None:
+    """One process's part. `place` is its rank, the number of processes and where they meet, unless torchrun says."""
+    with closing(Cluster(config.device, *place)) as cluster, _settings(config, cluster), ExitStack() as stack:
+        folder = RunFolder(out)
+        saved = cluster.by_leader(lambda: folder.peek(config, resume=resume))
+        learner, saved, first = _learner(config, network, saved, cluster)
+        if config.saving.check_games and not (first and config.saving.check_against.lower() == START):
+            make_agent(config.saving.check_against, config.rules, 0, **config.trust)
+        stop = stack.enter_context(StopRequests())
         stack.callback(folder.release)
         cluster.by_leader(lambda: folder.claim(config, cluster.size, resume=resume))
-        recorder = _Recorder(folder, learner, saved, cluster.size, progress) if cluster.leads else None
+        recorder: Any = Recorder(folder, learner, saved, first, cluster.size, progress) if cluster.leads else None
         if recorder:
             stack.callback(recorder.bar.close)
         while learner.steps < config.steps:
             row = _iterate(learner, cluster)
-            stopping = bool(cluster.total(stop.is_set()))
-            cluster.by_leader(partial(recorder.record, row, stopping) if recorder else _nothing)
-            if stopping and learner.steps < config.steps:
-                raise KeyboardInterrupt
-        cluster.by_leader(recorder.finish if recorder else _nothing)
+            cluster.by_leader(lambda: recorder.record(row, stop))  # noqa: B023
+            if cluster.total(stop.requested):
+                cluster.by_leader(lambda: recorder.save())
+                if learner.steps < config.steps:
+                    raise KeyboardInterrupt
+        cluster.by_leader(lambda: recorder.finish())
+
+
+def train(
+    config: Config | PathLike, out: PathLike, *, resume: bool = False, progress: bool = True, network: Any = None
+) -> Path:
+    """Train into the folder `out`, and return the final checkpoint's path.
+
+    `config` is a `Config`, or a name or path for `load_config`. `network` is a class or a name, in place of the
+    config's `network.name`. Ctrl-C saves, then raises KeyboardInterrupt; `resume` goes on from the last save.
+    """
+    config, folder = config if isinstance(config, Config) else load_config(config), RunFolder(out)
+    if network is not None:
+        design = Design.of(network, config.network.options)
+        config = config.with_network(network if isinstance(network, str) else design.name)
+        # A file that was run by its name cannot be imported, so other processes must run it too.
+        network = None if isinstance(network, str) or design.kind.__module__.startswith("authors_user_") else network
+    if resume and config.earlier and folder.holds_format_1():
+        config = replace(config.earlier, **config.trust)
+    job = partial(_run, config, network, folder.path, resume, progress)
+    if under_torchrun() or (processes := _processes(config)) == 1:
+        job()
+    else:
+        folder.peek(config, resume=resume)
+        with workers.started(job, processes) as meeting:
+            job(0, processes, meeting)
     return folder.final

@@ -4,6 +4,7 @@ The network's inputs are strongly correlated, which slows plain Adam; its matric
 costs next to nothing.
 """
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,18 +17,22 @@ _REFRESH = 20  # steps between new eigenbases
 
 
 def _eigenbasis(covariance: torch.Tensor) -> torch.Tensor:
-    scaled = (covariance / (covariance.trace() + 1e-30)).nan_to_num().double().cpu()
-    return torch.linalg.eigh(scaled + 1e-9 * torch.eye(len(scaled)))[1].to(covariance)  # type: ignore[no-any-return]
+    scaled = (covariance / (covariance.trace() + 1e-30)).nan_to_num().cpu().double()  # mps has no float64
+    return torch.linalg.eigh(scaled + 1e-9 * torch.eye(len(scaled)))[1].float().to(covariance)  # type: ignore[no-any-return]
 
 
 class Soap(torch.optim.Optimizer):
-    def __init__(self, parameters: Iterable[Any], lr: float = 3e-3, eps: float = 1e-8) -> None:
-        super().__init__(parameters, {"lr": lr, "eps": eps})
+    """A matrix with a side longer than `max_side` gets plain Adam, since rotating it would cost more than it gains."""
 
-    @staticmethod
-    def _start(state: dict[str, torch.Tensor], gradient: torch.Tensor) -> None:
+    def __init__(
+        self, parameters: Iterable[Any], lr: float = 3e-3, eps: float = 1e-8, max_side: float = math.inf
+    ) -> None:
+        super().__init__(parameters, {"lr": lr, "eps": eps, "max_side": max_side})
+
+    def _start(self, state: dict[str, torch.Tensor], gradient: torch.Tensor) -> None:
         state.update(step=torch.zeros(()), mean=torch.zeros_like(gradient), squares=torch.zeros_like(gradient))
-        for side, size in zip(("rows", "columns"), gradient.shape if gradient.ndim == 2 else (), strict=False):
+        rotated = gradient.ndim == 2 and max(gradient.shape) <= self.defaults["max_side"]
+        for side, size in zip(("rows", "columns"), gradient.shape if rotated else (), strict=False):
             state[side], state[f"{side}_basis"] = gradient.new_zeros(size, size), torch.eye(size).to(gradient)
 
     @staticmethod
@@ -57,7 +62,7 @@ class Soap(torch.optim.Optimizer):
             self._start(state, gradient)
         state["step"].add_(1)
         state["mean"].lerp_(gradient, 1 - _MOMENTUM)
-        if gradient.ndim == 2:
+        if "rows" in state:
             state["rows"].addmm_(gradient, gradient.T, beta=_COVARIANCE)
             state["columns"].addmm_(gradient.T, gradient, beta=_COVARIANCE)
 
@@ -66,7 +71,7 @@ class Soap(torch.optim.Optimizer):
         weights: torch.Tensor, gradient: torch.Tensor, state: dict[str, torch.Tensor], rate: float, eps: float
     ) -> None:
         step, mean = int(state["step"]), state["mean"]
-        if rotated := gradient.ndim == 2:
+        if rotated := "rows" in state:
             gradient, mean = state["rows_basis"].T @ torch.stack([gradient, mean]) @ state["columns_basis"]
         change = mean / state["squares"].lerp_(gradient.square(), 1 - _SQUARES).sqrt().add_(eps)
         if rotated:

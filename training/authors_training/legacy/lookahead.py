@@ -44,10 +44,11 @@ class LookaheadLearner(Learner):
         super().__init__(config, steps)
         self.cluster, self.device = cluster, cluster.device
         step_bytes = int(_STEP_BYTES * (1 + 2 * config.lookahead.branches))
-        refuse_unless_it_fits("env.games", config.env.games, (config.ppo.rollout_steps + 1) * step_bytes)
+        held = (config.ppo.rollout_steps + 1) * step_bytes
+        refuse_unless_it_fits("env.games", config.env.games, held + config.network.working_bytes)
         seed = stream_key(config.seed, "lookahead", cluster.rank, steps)
         self.games, self._generator = Games(config, stream_key(seed, "games")), np.random.default_rng(seed)
-        architecture = Architecture.fitting(config.rules, **vars(config.network))
+        architecture = Architecture.fitting(config.rules, **config.network.sizes)
         self.network = CardNetwork(architecture).to(self.device).requires_grad_(False)
         options, weights_seed = config.lookahead, stream_key(config.seed, "weights")
         self.strategist = Strategist(architecture, options.blocks, weights_seed, options.revision).to(self.device)

@@ -46,13 +46,14 @@ class SelfPlayLearner(Learner):
         super().__init__(config, steps)
         self.cluster, self.device, self.options = cluster, cluster.device, config.self_play
         step_bytes = _DEEP_STEP_BYTES if config.network.depth else _STEP_BYTES
-        refuse_unless_it_fits("env.games", config.env.games, (config.ppo.rollout_steps + HELD_BACK) * step_bytes)
+        held = (config.ppo.rollout_steps + HELD_BACK) * step_bytes
+        refuse_unless_it_fits("env.games", config.env.games, held + config.network.working_bytes)
         seed, tables = stream_key(config.seed, "self-play", cluster.rank, steps), config.table_rules
         self.rooms = [
             Room(config, rules, config.env.games * tables.count(rules) // len(tables), stream_key(seed, rules.players))
             for rules in dict.fromkeys(tables)
         ]
-        architecture = Architecture.fitting(config.rules, **vars(config.network))
+        architecture = Architecture.fitting(config.rules, **config.network.sizes)
         self.network = CardNetwork(architecture, stream_key(config.seed, "weights")).to(self.device)
         heads = DeepTruthHeads if architecture.deep else TruthHeads
         self.heads: TruthHeads | DeepTruthHeads = heads(architecture, stream_key(config.seed, "heads")).to(self.device)
