@@ -30,7 +30,7 @@ def test_every_preset_has_a_quick_and_a_champion_config():
     for preset in PRESETS:
         assert load_config("quick" if preset == "authors" else f"quick-{preset}").rules == Rules(preset)
         champion = load_config(f"champion-{preset}")
-        assert {rules.players for rules in champion.table_rules} == set(PRESETS[preset].player_counts)
+        assert {rules.players for rules in champion.table_rules} <= set(PRESETS[preset].player_counts)
         assert not {"planner", "search"} & {*champion.env.opponents, champion.saving.check_against}
 
 

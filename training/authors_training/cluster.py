@@ -67,7 +67,7 @@ class Cluster:
         """The module, with its gradients averaged over the processes."""
         if self.size == 1:
             return module
-        return torch.nn.parallel.DistributedDataParallel(module, broadcast_buffers=False, find_unused_parameters=True)
+        return torch.nn.parallel.DistributedDataParallel(module, forward_sync_buffers=False)
 
     def average_gradients(self, parameters: Sequence[torch.nn.Parameter]) -> None:
         """For the trainers of release 0.1, whose gradients come from copies of the weights."""

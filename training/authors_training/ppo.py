@@ -61,8 +61,8 @@ class Objective(nn.Module):
 
     def forward(self, minibatch: Sequence[Run], spread: float, entropy_weight: float) -> tuple[Tensor, Tensor]:
         """The loss and the metrics, each summed over the moves."""
-        # A minibatch with no move in it must still join the other processes' average.
-        nothing = 0 * next(each for each in self.parameters() if each.requires_grad).sum()
+        # Every weight must join the other processes' average, even one that this minibatch does not reach.
+        nothing = 0 * torch.cat([each.flatten() for each in self.parameters()]).sum()
         sums, clip = nothing.expand(len(_METRICS)), self.ppo.clip
         for room, steps, targets in minibatch:
             outputs = _replayed(self.networks[room], steps, self.seats[room])
