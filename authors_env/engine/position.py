@@ -24,6 +24,10 @@ class EventLog:
         twin.words, twin._decoded = self.words.copy(), self._decoded.copy()
         return twin
 
+    def replace(self, words: list[int]) -> None:
+        """Take a later account of the same game, such as its next transcript gives."""
+        self.words[:], self._decoded[:] = words, []
+
     def between(self, start: int, stop: int) -> list[Event]:
         self._decoded.extend(decode(self.rules, word) for word in self.words[len(self._decoded) : stop])
         return self._decoded[start:stop]

@@ -56,10 +56,13 @@ class Evidence:
     def book(self, book: int) -> int:
         return ((1 << self._deck.book_size) - 1) << book * self._deck.book_size
 
+    def _book_name(self, cards: int) -> str:
+        return self._deck.books[(cards.bit_length() - 1) // self._deck.book_size]
+
     def _words(self, cards: int) -> str:
         if self._rules.ask == "card":
             return " ".join(self._deck.names(cards))
-        return f"{cards.bit_count()} of rank {self._deck.books[(cards.bit_length() - 1) // self._deck.book_size]}"
+        return f"{cards.bit_count()} of rank {self._book_name(cards)}"
 
     def _whereabouts(self, card: int) -> str:
         real = next((real for real, stand_in in self._stand_in.items() if stand_in == card), None)
@@ -126,10 +129,10 @@ class Evidence:
         for card in members(cards & self._shown[seat]):
             raise AuthorsError(f"{self._vocabulary.who(seat)} cannot be without it: {self._whereabouts(card)}")
         if not self._search.put_all(cards & self._hidden, ~self._places[seat]):
-            rank = self._deck.books[(cards.bit_length() - 1) // self._deck.book_size]
-            raise self._impossible(
-                seat, f"be without {self._words(cards) if self._rules.ask == 'card' else f'the rest of rank {rank}'}"
+            some = (
+                self._words(cards) if self._rules.ask == "card" else f"more of rank {self._book_name(cards)} than that"
             )
+            raise AuthorsError(f"in every deal that fits the lines so far, {self._vocabulary.who(seat)} holds {some}")
         for card in members(cards):
             self._denied[seat][card] = self.line
 

@@ -122,7 +122,7 @@ class Step:
             try:
                 evidence.lacks(asker, wanted)
             except AuthorsError as error:
-                raise AuthorsError(f"{reason(legal.CARD_IS_HELD)}, and {error}") from None
+                raise AuthorsError(f"{error}; and {reason(legal.CARD_IS_HELD)}") from None
         evidence.holds_some(asker, self._asked_book())
         if line.answer == "yes":
             evidence.gives(line.target, evidence.identify(line.cards, evidence.shown(line.target) & wanted), asker)

@@ -1,0 +1,180 @@
+"""`program:COMMAND`, and `authors advise --serve` at its other end."""
+
+import copy
+import gc
+import io
+import json
+import shlex
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from authors_env import AuthorsError, Game, IllegalMove, Rules, evaluate, make_agent
+from authors_env.agents.program import ProgramAgent
+from authors_env.agents.serving import Server
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "bot.py"
+REMEMBERING = """
+class Bot:
+    made = 0
+
+    def act(self, view):
+        self.made += 1
+        print("thinking")
+        moves = view.legal_moves()
+        return moves[(self.made**2 + int(view.belief().argmax())) % len(moves)]
+"""
+FIRST_MOVE = "print(json.dumps({'move': json.loads(line)['legal_moves'][0]}), flush=True)"
+
+
+def program(script, rules="authors", **options):
+    command = shlex.join([sys.executable, "-S", "-c", f"import json, os, sys, time\n{script}"])
+    return ProgramAgent("bot", Rules.of(rules), command, **options)
+
+
+def played(games, agent):
+    while live := [game for game in games if not game.over]:
+        for game in live:
+            game.play(agent.act(game.view(game.turn)))
+    return [game.moves for game in games]
+
+
+def test_a_served_agent_plays_the_same_games_as_when_seated_directly(tmp_path):
+    """One that remembers, over interleaved games with claims in steps."""
+    (tmp_path / "my bot.py").write_text(REMEMBERING)
+    bot, rules = f"{tmp_path}/my bot.py:Bot", Rules("literature", players=4, eights=True, max_asks=40)
+    command = shlex.join([sys.executable, "-m", "authors_env", "advise", "--serve", "--agent", bot])
+    served, direct = ProgramAgent("served", rules, command, timeout=600), make_agent(bot, rules)
+    assert played([Game(rules, seed) for seed in range(3)], served) == played(
+        [Game(rules, seed) for seed in range(3)], direct
+    )
+    results = [evaluate(agent, "greedy", rules, games=4, seed=1)[0] for agent in (served, direct)]
+    assert results[0].books_by_seat == results[1].books_by_seat
+    served.close()
+
+
+def test_the_served_champion_makes_the_champions_moves():
+    pytest.importorskip("torch")
+    game, champion = Game("go-fish", seed=2), make_agent("champion", "go-fish")
+    server = Server(lambda rules: make_agent("champion", rules))
+    for _ in range(25):
+        view = game.view(game.turn)
+        request = {"game": "a", "seat": view.seat, "transcript": view.transcript(), "legal_moves": view.legal_moves()}
+        game.play(move := champion.act(view))
+        assert server.answer(json.dumps(request).encode()) == {"move": move}
+
+
+def test_a_server_answers_a_bad_request_with_an_error_and_goes_on():
+    view = Game(seed=0).view(0)
+    good = {"game": 1, "seat": 0, "transcript": view.transcript()}
+    bad = {
+        "one line of JSON": "{",
+        'with a "transcript"': "[]",
+        "is text": json.dumps({**good, "transcript": 3}),
+        "line 6: it is the turn of seat 0": json.dumps({**good, "transcript": view.transcript() + "1 ask 0 2C no"}),
+        "for seat 0": json.dumps({**good, "seat": 1}),
+        "not among legal_moves": json.dumps({**good, "legal_moves": ["ask 9 2C", 3]}),
+        "speaks protocol 1": json.dumps({**good, "protocol": 2}),
+        "not its turn": json.dumps({"transcript": Game(seed=0).view(1).transcript()}),
+    }
+    requests = io.BytesIO("\r\n\n".join([*bad.values(), json.dumps(good)]).encode())
+    *errors, last = Server(lambda rules: make_agent("counter", rules)).answers(requests)
+    for message, answer in zip(bad, errors, strict=True):
+        assert message in answer["error"]
+    assert last["move"] in view.legal_moves()
+
+
+def test_the_example_bot_is_started_once_and_beats_random(tmp_path):
+    script = f"open({str(tmp_path / 'starts')!r}, 'a').write('x'); exec(open({str(EXAMPLE)!r}).read())"
+    result = evaluate(program(script, Rules(ranks=6)), "random", games=48, seed=0)[0]
+    assert result.interval[0] > result.parity
+    assert (tmp_path / "starts").read_text() == "x"
+
+
+def test_requests_tell_games_and_seats_apart(tmp_path):
+    notes, rules = tmp_path / "requests", Rules(ranks=3, max_asks=12)
+    agent = program(f"for line in sys.stdin:\n    open({str(notes)!r}, 'a').write(line); {FIRST_MOVE}", rules)
+    games = played([Game(rules, 1), Game(rules, 2)], agent)
+    requests = [json.loads(line) for line in notes.read_text().splitlines()]
+    ids = dict.fromkeys(request["game"] for request in requests)
+    assert [[one["legal_moves"][0] for one in requests if one["game"] == game] for game in ids] == games
+    assert sum(one["first"] for one in requests) == len({(one["game"], one["seat"]) for one in requests})
+    assert all(f"seat {one['seat']}\n" in one["transcript"] for one in requests)
+
+
+def ended(pid):
+    """Whether the process is gone, or dead and only waiting for the system to collect it."""
+    for _ in range(200):
+        try:
+            if (process := psutil.Process(pid)).status() == psutil.STATUS_ZOMBIE:
+                return True
+            process.wait(0.05)
+        except psutil.NoSuchProcess:
+            return True
+        except psutil.TimeoutExpired:
+            continue
+    return False
+
+
+def with_a_child(pids):
+    """A script's start: it forks a child that would outlive it, and notes both."""
+    return (
+        "if not (child := os.fork()):\n    os.closerange(0, 3); time.sleep(120); os._exit(0)\n"
+        f"with open({str(pids)!r}, 'w') as file: print(os.getpid(), child, file=file)\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "message"),
+    [
+        ("sys.exit(3)", "exited with status 3"),
+        ("time.sleep(120)", "gave no answer within 0.3 seconds"),
+        ("while True: sys.stdout.write('x' * 4096)", "flooded its output"),
+        ("while True: sys.stderr.write('x' * 4096)", "flooded its standard error"),
+        ("os.write(1, b'hello\\nworld\\n')", "more than one line"),
+        ("os.write(1, b'\\xff ask 1 2C\\n')", "where a line like"),
+        ("print(json.dumps({'move': 7}), flush=True)", "where a line like"),
+        ("print(json.dumps({'error': 'no idea'}), flush=True)", "reported the error 'no idea'"),
+        ("print(json.dumps({'move': 'ask 9 2C'}), flush=True)", "made an illegal move: 'ask 9 2C'"),
+    ],
+)
+def test_a_program_that_fails_is_named_with_the_position_and_leaves_no_process(misdeed, message, tmp_path):
+    script = f"{with_a_child(tmp_path / 'pids')}line = input(); {FIRST_MOVE}\ninput()\n{misdeed}\nsys.stdin.read()"
+    agent, game = program(script), Game(seed=0)
+    game.play(move := agent.act(game.view(0)))
+    agent.timeout = 0.3 if "sleep" in misdeed else agent.timeout
+    where = rf"in seat {game.turn} of game \d+, after line 6 of the transcript, '0 {move}"
+    with pytest.raises(AuthorsError, match=f"^bot .*{message}.*{where}") as caught:
+        agent.act(game.view(game.turn))
+    assert isinstance(caught.value, IllegalMove) == ("illegal" in message)
+    assert all(ended(int(pid)) for pid in (tmp_path / "pids").read_text().split())
+
+
+def test_a_program_ends_with_its_agent_and_a_copy_has_its_own(tmp_path):
+    agent = program(f"{with_a_child(tmp_path / 'pids')}for line in sys.stdin: {FIRST_MOVE}")
+    view = Game(seed=0).view(0)
+    agent.act(view)
+    first, twin = (tmp_path / "pids").read_text().split(), copy.deepcopy(agent)
+    del agent
+    gc.collect()
+    assert all(ended(int(pid)) for pid in first)
+    assert twin.act(view) == view.legal_moves()[0]
+    twin.close()
+    assert all(ended(int(pid)) for pid in (tmp_path / "pids").read_text().split())
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "message"),
+    [
+        (" ", {}, "give the command"),
+        ("no-such-bot --fast", {}, "found no program 'no-such-bot'"),
+        ("bot 'open", {}, "cannot split"),
+        (sys.executable, {"timeout": "soon"}, "timeout must be a number"),
+        (sys.executable, {"depth": 3}, "unknown option 'depth'"),
+    ],
+)
+def test_a_wrong_command_is_refused_before_any_game(command, options, message):
+    with pytest.raises(AuthorsError, match=f"^bot: {message}"):
+        ProgramAgent("bot", Rules(), command, **options)
