@@ -27,11 +27,20 @@ def play_whole_move(game: Game, agent: Agent) -> None:
         game.play_action(agent.action(view))
 
 
-def whole_move(game: Game, agent: Agent) -> str:
-    """The move that the agent would make. It is tried on a copy, since a claim takes several steps."""
-    trial = Follower.of(agent, game).trial(game)
-    play_whole_move(trial, agent)
-    return trial.moves[-1]
+def whole_move(game: Game, agent: Agent, follower: Follower | None = None) -> str:
+    """The move that the agent would make. It is tried on a copy, since a claim takes several steps.
+
+    Keep a `follower` for the game, and an agent with a memory is shown each earlier decision only once.
+    """
+    trial = (follower or Follower.of(agent, game)).trial(game)
+    view = trial.view(game.turn)
+    action = agent.action(view)
+    if view.open_claim or view.describe(action).startswith("claim"):
+        trial.play_action(action)
+        if trial.view(view.seat).open_claim:
+            play_whole_move(trial, agent)
+        return trial.moves[-1]
+    return view.describe(action)
 
 
 def percent(chances: NDArray[np.floating], sure: NDArray[np.bool_], ruled_out: NDArray[np.bool_]) -> NDArray[np.int64]:
@@ -65,6 +74,6 @@ def success_percent(view: View, move: str) -> int | None:
     return int(percent(np.array(view.claim_chance(move)), np.array(each.min() == 100), np.array(each.min() == 0)))
 
 
-def hint(game: Game, agent: Agent) -> Hint:
-    move = whole_move(game, agent)
+def hint(game: Game, agent: Agent, follower: Follower | None = None) -> Hint:
+    move = whole_move(game, agent, follower)
     return Hint(agent.name, move, success_percent(game.view(game.turn), move))

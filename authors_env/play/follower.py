@@ -1,6 +1,9 @@
 """Brings an agent with a memory to a position that it did not play up to."""
 
+from contextlib import suppress
+
 from authors_env.agents.base import Agent
+from authors_env.errors import IllegalMove
 from authors_env.game import Game
 
 
@@ -9,24 +12,29 @@ class Follower:
 
     def __init__(self, agent: Agent, start: Game) -> None:
         self._agent, self._start = agent, start
-        self._followed: dict[int, Game] = {}
+        # By seat: its latest trial, and the number of moves after which that was handed out.
+        self._followed: dict[int, tuple[Game, int | None]] = {}
 
     @classmethod
     def of(cls, agent: Agent, game: Game) -> "Follower":
-        """A follower for the positions that `game` has been through."""
+        """A follower for the positions of `game`, past and to come."""
         return cls(agent, Game(game.rules, decks=game.decks, deal_key=game.deal_key))
 
     def trial(self, game: Game) -> Game:
-        """A game in the same position, free to be played on. The agent remembers it as the seat on turn would."""
+        """A game in the same position, to ask the agent about and play on. The agent has seen the seat's past."""
         if not getattr(self._agent, "remembers", False):
             return game.copy()
-        seat, moves, trial = game.turn, game.moves, self._followed.get(game.turn)
+        seat, moves = game.turn, game.moves
+        trial, asked_at = self._followed.pop(seat, (None, None))
         # A memory only moves forward, so an earlier position, or a trial that went another way, starts afresh.
         if trial is None or trial.moves != moves[: len(trial.moves)]:
-            trial = self._followed[seat] = self._start.copy()
-        for move in moves[len(trial.moves) :]:
-            for action in trial.view(trial.turn).to_actions(move):
-                if trial.turn == seat:
-                    self._agent.action(trial.view(seat))
+            trial, asked_at = self._start.copy(), None
+        for number in range(len(trial.moves), len(moves)):
+            for step, action in enumerate(trial.view(trial.turn).to_actions(moves[number])):
+                if trial.turn == seat and (number, step) != (asked_at, 0):
+                    # The answer is not played, and it may rest on plans that the game has not followed.
+                    with suppress(IllegalMove):
+                        self._agent.action(trial.view(seat))
                 trial.play_action(action)
+        self._followed[seat] = trial, len(moves)
         return trial

@@ -51,7 +51,7 @@ class Host:
         """Replace the table in use, unless the new one cannot be set. `tell` hears what takes the time."""
         seed = stream_key(self._seed, "table", self._tables) if self._tables else self._seed
         lineup = Lineup(seating.rules, seed, **self._trust)
-        tell(f"Seating {' and '.join(dict.fromkeys([*seating.against, *seating.partners])) or 'the other players'}")
+        tell(f"Loading the players: {', '.join(dict.fromkeys([*seating.against, *seating.partners])) or 'champion'}")
         agents = lineup.seated(seating.seat, seating.against, seating.partners)
         try:
             # A named adviser is checked now. The default one may need torch, which is not worth a wait before any hint.

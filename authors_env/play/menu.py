@@ -43,10 +43,10 @@ HOUSE_RULES = {
     "tiebreak": HouseRule("Settle a tie with another hand"),
 }
 LEVELS = {
-    "greedy": ("Easy", "greedy has no memory"),
-    "forgetful": ("Casual", "forgetful recalls the last few asks"),
-    "counter": ("Strong", "counter recalls every ask"),
-    "closer": ("Expert", "closer also plans its books"),
+    "greedy": ("Easy", "has no memory (greedy)"),
+    "forgetful": ("Casual", "recalls a few asks (forgetful)"),
+    "counter": ("Strong", "recalls every ask (counter)"),
+    "closer": ("Expert", "recalls and plans (closer)"),
     "champion": ("Champion", "a trained network"),
 }
 _USUAL_OPPONENT, _USUAL_PARTNER = "forgetful", "closer"

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from authors_env.agents.base import Agent
 from authors_env.agents.scripted import Baseline
 from authors_env.game import Game
-from authors_env.play.advice import play_whole_move
+from authors_env.play.advice import whole_move
 from authors_env.play.follower import Follower
 from authors_env.view import View
 
@@ -17,6 +18,7 @@ LIKELIEST = 5
 # A move that a baseline picks as often as its others goes unseen about once in e**12 times.
 _TRIES_A_MOVE = 12
 _LEAST_TRIES = 40
+_ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,11 @@ def _value_unit(agent: Agent) -> str:
     return f"books still to gain on {rival}" + (f", with a win worth {bonus:g} more" if bonus else "")
 
 
+def _best_actions(probabilities: NDArray[np.float64]) -> list[int]:
+    """The likeliest action, and any that only rounding tells from it."""
+    return list(np.flatnonzero(probabilities >= probabilities.max() * (1 - _ROUNDING)).tolist())
+
+
 def _tied_actions(agent: Baseline, view: View) -> list[int]:
     """Every action that a baseline may pick here, found by asking it until nothing new comes up."""
     found: set[int] = set()
@@ -81,16 +88,14 @@ class Critic:
         return judge(game, played, in_steps=in_steps)
 
     def _by_choice(self, game: Game, played: str | None, *, in_steps: bool) -> Opinion:
-        agent, trial = self._agent, self._follower.trial(game)
-        view = trial.view(trial.turn)
+        agent, view = self._agent, game.view(game.turn)
         tied = _tied_actions(agent, view) if isinstance(agent, Baseline) else []
         if len(tied) > 1:
             moves = sorted(map(view.describe, tied), key=lambda move: move != played)[:LIKELIEST]
         elif in_steps:
-            moves = [agent.act(view)]
+            moves = [view.describe(agent.action(self._follower.trial(game).view(view.seat)))]
         else:
-            play_whole_move(trial, agent)
-            moves = trial.moves[-1:]
+            moves = [whole_move(game, agent, self._follower)]
         listed = [Candidate(move, None, True, move == played) for move in moves]
         if played is not None and played not in moves:
             listed.append(Candidate(played, None, False, True))
@@ -100,16 +105,16 @@ class Critic:
         view = self._follower.trial(game).view(game.turn)
         probabilities, value = self._agent.assess(view)
         legal = np.flatnonzero(view.action_mask()).tolist()
-        chances = {}
+        best, listed = _best_actions(probabilities), []
         for action in sorted(legal, key=lambda action: -probabilities[action])[:LIKELIEST]:
             move, chance = view.describe(action), float(probabilities[action])
             if move.startswith("claim") and not in_steps:
                 move, chance = self._claim(game, [action])
-            chances[move] = chance
-        if played is not None and played not in chances:
-            actions = view.to_actions(played)
-            chances[played] = self._claim(game, actions)[1] if len(actions) > 1 else float(probabilities[actions[0]])
-        listed = [Candidate(move, chances[move], place == 0, move == played) for place, move in enumerate(chances)]
+            listed.append(Candidate(move, chance, action in best, move == played))
+        if played is not None and not any(candidate.played for candidate in listed):
+            first, *namings = actions = view.to_actions(played)
+            chance = self._claim(game, actions)[1] if namings else float(probabilities[first])
+            listed.append(Candidate(played, chance, first in best and not namings, True))
         return Opinion(self._agent.name, view.seat, listed, None, float(value), _value_unit(self._agent))
 
     def _claim(self, game: Game, first_actions: Sequence[int]) -> tuple[str, float]:
@@ -117,7 +122,7 @@ class Critic:
         trial, seat, chance, given = self._follower.trial(game), game.turn, 1.0, iter(first_actions)
         while True:
             probabilities, _ = self._agent.assess(trial.view(seat))
-            action = next(given, int(probabilities.argmax()))
+            action = next(given, _best_actions(probabilities)[0])
             chance *= float(probabilities[action])
             trial.play_action(action)
             if not trial.view(seat).open_claim:

@@ -9,6 +9,7 @@ from authors_env.errors import AuthorsError, IllegalMove
 from authors_env.game import Game
 from authors_env.moves import parse_move
 from authors_env.play.advice import Hint, hint, play_whole_move
+from authors_env.play.follower import Follower
 from authors_env.play.replay_file import ReplayFile
 from authors_env.play.review import Review
 from authors_env.replay import Replay
@@ -40,6 +41,7 @@ class Sitting:
         self.seed, self._agents, self._adviser = seed, agents, cache(adviser)
         self._games_played = 0
         self._hint: Hint | None = None
+        self._follower: Follower | None = None
         self._file = ReplayFile()
 
     @property
@@ -70,14 +72,16 @@ class Sitting:
         """Advice for the person's own turn. It stays the same until they move."""
         if not self.my_turn:
             raise IllegalMove("hints are for your own turn")
-        self._hint = self._hint or hint(self.game, self._adviser())
+        self._follower = self._follower or Follower.of(self._adviser(), self.game)
+        self._hint = self._hint or hint(self.game, self._adviser(), self._follower)
         return self._hint
 
     def deal_again(self) -> None:
         if not self.game.over:
             raise AuthorsError("this game is not over yet")
         self._games_played += 1
-        self.game, self._file = Game(self.rules, stream_key(self.seed, "game", self._games_played)), ReplayFile()
+        self.game = Game(self.rules, stream_key(self.seed, "game", self._games_played))
+        self._follower, self._file = None, ReplayFile()
 
     def review(self) -> Review:
         game = self.game

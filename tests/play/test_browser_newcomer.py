@@ -5,7 +5,7 @@ from clicking import PHONE, cards_in, claim_rows, click_move, open_table, wait_f
 from playwright.sync_api import expect
 from tables_for_play import play_on, serving, sitting_of, wrong_claim
 
-from authors_env import Game
+from authors_env import Game, Rules
 from authors_env.events import BookLaid, Refill
 from authors_env.play.routes import table_app
 
@@ -44,7 +44,7 @@ def moves_sent(page):
     return sent
 
 
-def before_two_hits(**options):
+def before_a_hit(**options):
     """A sitting in which the hint is a hit, after which it is still the person's turn."""
 
     def hits(sitting):
@@ -100,7 +100,10 @@ def test_a_hand_of_a_match_stays_with_its_result_until_the_next_is_asked_for(pag
     moves = len(play_on(sitting_of(**options), lambda now: now.game.hand_number).game.moves)
     sitting = play_on(sitting_of(**options), lambda now: len(now.game.moves) == moves - 1)
     sit(sitting)
-    click_move(page, sitting.rules, sitting.hint().move) if sitting.my_turn else page.keyboard.press("n")
+    if sitting.my_turn:
+        click_move(page, sitting.rules, sitting.hint().move)
+    else:
+        page.keyboard.press("n")
     expect(page.locator(".outcome")).to_have_text("Hand 1 is over")
     page.select_option("#pace", label="Instant")
     expect(page.locator(".book.laid")).to_have_count(5)
@@ -124,13 +127,13 @@ def test_a_click_on_a_big_card_points_to_the_small_ones(page, sit):
 
 
 def test_a_double_click_is_one_gesture_on_every_control(page, sit):
-    sitting, sent = sit(before_two_hits()), moves_sent(page)
+    sitting, sent = sit(before_a_hit()), moves_sent(page)
     _, seat, card = sitting.hint().move.split()
     page.click(f"[data-key=want-{card}]")
     repeat_click(page, f"[data-key=seat-{seat}]", wait_for_my_turn(page))
     expect(page.locator(".seat[aria-pressed=true]")).to_have_count(0)
 
-    sit(before_two_hits())
+    sit(before_a_hit())
     page.keyboard.press("h")
     repeat_click(page, "[data-key=follow]", wait_for_my_turn(page))
     page.keyboard.press("h")
@@ -141,7 +144,18 @@ def test_a_double_click_is_one_gesture_on_every_control(page, sit):
     assert [url.rpartition("/")[2] for url in sent] == ["move", "move", "advance"]
 
 
-def test_a_held_key_is_one_gesture(page, sit):
+def test_a_double_tap_and_a_held_key_are_one_gesture_each(page, sit):
+    sit(sitting_of())
+    # As a phone sends them that does not count its taps.
+    page.evaluate(
+        """() => [1, 2].forEach(() => {
+          const seat = document.querySelector("[data-key=seat-1]");
+          seat.dispatchEvent(new PointerEvent("pointerdown", { bubbles: true, pointerType: "touch" }));
+          seat.dispatchEvent(new MouseEvent("click", { bubbles: true, detail: 1 }));
+        })"""
+    )
+    assert page.get_attribute("[data-key=seat-1]", "aria-pressed") == "true"
+
     sit(sitting_of(seat=3))
     sent, moment = moves_sent(page), page.get_attribute("#felt", "data-moment")
     page.keyboard.down("n")
@@ -202,7 +216,7 @@ def test_keys_work_from_the_pace_menu_and_the_result_takes_the_focus(page, sit):
 @pytest.mark.parametrize("page", [PHONE], indirect=True)
 @pytest.mark.parametrize(("game", "options"), [("literature", {"players": 4, "eights": True}), ("go-fish", {})])
 def test_on_a_phone_every_ask_fits_a_finger_and_the_screen(page, sit, game, options):
-    widest = max(range(40), key=lambda seed: len(Game(sitting_of(game, **options).rules, seed).legal_moves()))
+    widest = max(range(40), key=lambda seed: len(Game(Rules.preset(game, **options), seed).legal_moves()))
     sitting, reached = sit(sitting_of(game, seed=widest, **options)), set()
     for pile in page.locator(".by-card .held-cards").all() or [None]:
         if pile:

@@ -5,7 +5,9 @@ import pytest
 from tables_for_play import finished_game, wrong_claim
 
 from authors_env import Game, Rules, make_agent
+from authors_env.play.lineup import Lineup
 from authors_env.play.review import Review
+from authors_env.play.sitting import Sitting
 from authors_env.replay import Replay
 
 
@@ -82,3 +84,43 @@ def test_an_agent_that_fails_costs_only_its_panel():
     frame = review_of(game, make_agent(Broken, game.rules)).frame(0, 0)
     assert "raised OSError" in frame["opinion"]["error"]
     assert frame["scene"]["hand"] == game.hand(0)
+
+
+def diarist(rules, diaries):
+    """A user's class, of which each instance notes the length of the history at every decision that it is shown."""
+
+    class Diarist:
+        def __init__(self):
+            self.seen = []
+            diaries.append(self.seen)
+
+        def act(self, view):
+            self.seen.append(len(view.history))
+            return view.legal_moves()[0]
+
+    return make_agent(Diarist, rules)
+
+
+def test_an_adviser_is_shown_each_decision_once_whether_or_not_a_hint_was_taken():
+    rules, diaries, decisions = Rules(), [], []
+    sitting = Sitting(rules, 1, 0, Lineup(rules, 1).seated(0, ["closer"]), lambda: diarist(rules, diaries))
+    while len(decisions) < 6:
+        if not sitting.my_turn:
+            sitting.advance()
+            continue
+        decisions.append(len(sitting.game.history))
+        if len(decisions) % 3 == 0:
+            sitting.hint()
+            assert diaries == [decisions]
+        sitting.play(sitting.view.legal_moves()[-1])
+
+
+def test_the_viewers_agent_remembers_the_seats_own_past_in_any_order_of_steps():
+    game, diaries = finished_game("authors"), []
+    review = review_of(game, diarist(game.rules, diaries))
+    for step in (30, 31, 45, 7, 44):
+        before = [len(diary) for diary in diaries]
+        opinions(review, [step])
+        (written,) = [diary for place, diary in enumerate(diaries) if [len(diary)] != before[place : place + 1]]
+        earlier = [review.game_after(number) for number in range(step + 1)]
+        assert written == [len(one.history) for one in earlier if one.turn == earlier[-1].turn]

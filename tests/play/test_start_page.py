@@ -18,7 +18,9 @@ def new_table(client, game="authors", against="closer", **fields):
     return client.post("/api/new", json={"rules": {"game": game}, "against": against, **fields})
 
 
-@pytest.mark.parametrize("page", [{}, PHONE], indirect=True, ids=["desktop", "phone"])
+@pytest.mark.parametrize(
+    "page", [pytest.param({}, marks=pytest.mark.slow), PHONE], indirect=True, ids=["desktop", "phone"]
+)
 def test_a_table_is_chosen_and_new_game_returns_to_the_choice(page):
     host = Host(Seating(), seed=1)
     with serving(table_app(host)) as address:
@@ -55,7 +57,7 @@ def test_the_page_says_what_it_is_waiting_for(page, monkeypatch):
     with serving(table_app(Host(Seating(), seed=1))) as address:
         page.goto(address)
         page.click("#deal")
-        expect(page.locator("#waiting")).to_contain_text("Seating forgetful")
+        expect(page.locator("#waiting")).to_contain_text("Loading the players: forgetful")
         loaded.set()
         wait_for_my_turn(page)
 
