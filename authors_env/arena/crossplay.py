@@ -13,7 +13,7 @@ from authors_env.arena.exhibits import (
     TERMINAL_WIDTH,
     Plot,
     Table,
-    habits_by_role,
+    habits_table,
     in_points,
     luck_of,
     percent,
@@ -65,6 +65,7 @@ class Crossplay(Outcome):
             name: _gap(board, [int(grid[own, own])], np.setxor1d(grid[own], grid[:, own]).tolist())
             for own, name in enumerate(self.names)
         }
+        self._habits = [([name], board.habits(own)) for own, name in enumerate(self.names) if board.schedule.explain]
         self.notes += notes
 
     def result(self, agent: str, partner: str) -> Result:
@@ -90,7 +91,8 @@ class Crossplay(Outcome):
         figures = {"names": self.names, "against": self.against, "matrix": self.matrix}
         gap = plain(self.gap)
         figures |= {"self_play": gap.pop("self_play"), "cross_play": gap.pop("cross_play"), "gap": gap}
-        return super().to_dict(full=full) | figures | {"gaps": plain(self.gaps)}
+        gaps = [{"agent": name, **plain(own)} for name, own in self.gaps.items()]
+        return super().to_dict(full=full) | figures | {"gaps": gaps}
 
     def _heat_map(self, fit: int | None) -> Table:
         deviations = np.array(self.matrix) - np.mean(self.matrix)
@@ -131,8 +133,8 @@ class Crossplay(Outcome):
             ]
             title = "Teams, from the best down" if full else "Teams with games that were cut off"
             tables.append(Table(title, ["agent", "partner", "win share", "95% interval", "books", "cut off"], rows, 2))
-        if self.results[0].habits:
-            tables.append(habits_by_role([(f"{one.agent} with {one.partner}", one) for one in ranked], self.rules))
+        if self._habits:
+            tables.append(habits_table(["agent"], self._habits, claims=True))
         return tables
 
     def plots(self) -> list[Plot]:

@@ -71,7 +71,7 @@ class Scoreboard:
     def difference(self, first: Sequence[int], second: Sequence[int]) -> tuple[float, Interval]:
         """The mean win share of some matches less that of others, and its interval paired by deal."""
         moments = self._moments(dict.fromkeys(first, len(second)) | dict.fromkeys(second, -len(first)))
-        return moments[0], difference_interval(*moments)
+        return moments[0], difference_interval(*moments, (len(first), len(second)))
 
     def result(self, match: int, *, mirrored: bool = False) -> Result:
         """With `mirrored`, a match between two sides as the opponent had it."""

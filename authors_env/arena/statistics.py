@@ -38,11 +38,14 @@ def share_interval(mean: float, squared_deviations: float, deals: int) -> Interv
     return float(low), float(high)
 
 
-def difference_interval(mean: float, squared_deviations: float, deals: int) -> Interval:
-    """The 95% paired t interval for the mean of differences between two shares."""
+def difference_interval(
+    mean: float, squared_deviations: float, deals: int, averaged: tuple[int, int] = (1, 1)
+) -> Interval:
+    """The 95% paired t interval for the mean of differences between two shares, each `averaged` over some matches."""
     if deals < 2:
         return -1.0, 1.0
-    margin = critical_t(deals) * math.sqrt(max(squared_deviations, _UNSEEN_DEALS) / (deals * (deals - 1)))
+    floor = _UNSEEN_DEALS * statistics.fmean(1 / matches for matches in averaged)
+    margin = critical_t(deals) * math.sqrt(max(squared_deviations, floor) / (deals * (deals - 1)))
     return max(mean - margin, -1.0), min(mean + margin, 1.0)
 
 

@@ -10,7 +10,7 @@ _LINE = "{desc}: {percentage:.0f}%, {n:,} of {total:,}{unit}, {elapsed} so far, 
 _LINE_WITHOUT_TOTAL = "{desc}: {n:,}{unit}, {elapsed} so far{postfix}"
 
 
-class _Lines(tqdm):  # type: ignore[type-arg]
+class _Lines(tqdm):
     """Prints only from `update`, and no more often than `mininterval`."""
 
     monitor_interval = 0
@@ -30,7 +30,7 @@ class _Lines(tqdm):  # type: ignore[type-arg]
         super().close()
 
 
-class _Silent(tqdm):  # type: ignore[type-arg]
+class _Silent(tqdm):
     """Still counts, which a disabled `tqdm` does not."""
 
     def update(self, n: float | None = 1) -> None:

@@ -1,5 +1,6 @@
 import csv
 import hashlib
+import json
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,19 @@ CHECKPOINT = Path(__file__).parents[1] / "data" / "checkpoint-v1.safetensors"
 def games_of(folder):
     with open(folder / "games.csv", encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def keys(stored):
+    if isinstance(stored, list):
+        return {key for item in stored for key in keys(item)}
+    pairs = stored.items() if isinstance(stored, dict) else ()
+    return {(key, *rest) for key, value in pairs for rest in keys(value) | {()}}
+
+
+def keeps_its_first_format(folder, kind):
+    paths = CHECKPOINT.with_name(f"{kind}-v1.json"), folder / "results.json"
+    kept, new = (json.loads(path.read_text("utf-8")) for path in paths)
+    return (new["format"], new["version"]) == (kept["format"], kept["version"]) and keys(kept) <= keys(new)
 
 
 def saved_with(path, scale=1.0, **training):

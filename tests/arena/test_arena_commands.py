@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from arena_helpers import keeps_its_first_format
 
 from authors_env import evaluate
 from authors_env.cli.main import main
@@ -40,22 +41,13 @@ def test_eval_prints_tables(capsys):
         assert part in text
 
 
-def keys(stored):
-    if isinstance(stored, list):
-        return {key for item in stored for key in keys(item)}
-    pairs = stored.items() if isinstance(stored, dict) else ()
-    return {(key, *rest) for key, value in pairs for rest in keys(value) | {()}}
-
-
 @pytest.mark.parametrize(
     ("kind", "words"),
     [("evaluation", "eval greedy --against random --compare random"), ("tournament", "tournament greedy random")],
 )
 def test_a_report_keeps_every_field_of_its_first_format(kind, words, tmp_path):
     assert main([*words.split(), "--games", "8", "--report", str(tmp_path)]) == 0
-    kept, new = (json.loads(path.read_text("utf-8")) for path in (DATA / f"{kind}-v1.json", tmp_path / "results.json"))
-    assert (new["format"], new["version"]) == (kept["format"], kept["version"])
-    assert keys(kept) <= keys(new)
+    assert keeps_its_first_format(tmp_path, kind)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["games.csv", "report.html", "results.json"]
 
 

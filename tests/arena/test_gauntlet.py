@@ -1,12 +1,13 @@
 import hashlib
 import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
-from arena_helpers import games_of, saved_with, use_a_small_gauntlet
+from arena_helpers import games_of, keeps_its_first_format, saved_with, use_a_small_gauntlet
 
-from authors_env import AuthorsError, Rules, evaluate, make_agent
+from authors_env import AuthorsError, Rules, __version__, evaluate, make_agent
 from authors_env.arena import panel
 from authors_env.arena.gauntlet import gauntlet
 from authors_env.arena.statistics import seeds_and_deals_interval, seeds_interval, share_interval
@@ -60,6 +61,7 @@ def test_seeds_are_pooled_and_an_opponent_met_in_training_is_marked_everywhere(s
     first = saved_with(tmp_path / "seed-1.safetensors", config={"env": {"opponents": ["closer", "self"]}})
     saved_with(tmp_path / "seed-2.safetensors", 0.5)
     played = gauntlet(tmp_path / "seed-*.safetensors", report=tmp_path / "report")
+    assert keeps_its_first_format(tmp_path / "report", "gauntlet")
     games = games_of(tmp_path / "report")
     shares = np.array([float(row["win_share"]) for row in games]).reshape(2, 2, 5, 4)  # deal, seed, opponent, seat
 
@@ -129,3 +131,7 @@ def test_a_changed_or_missing_panel_is_refused(small):
 def test_what_the_gauntlet_fixes_cannot_be_set(change):
     with pytest.raises(AuthorsError, match="use evaluate"):
         gauntlet("closer", **change)
+
+
+def test_the_citation_is_of_this_version():
+    assert f"\nversion: {__version__}\n" in (Path(__file__).parents[2] / "CITATION.cff").read_text("utf-8")

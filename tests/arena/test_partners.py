@@ -3,7 +3,7 @@ import json
 
 import numpy as np
 import pytest
-from arena_helpers import games_of
+from arena_helpers import games_of, keeps_its_first_format
 
 from authors_env import AuthorsError, Game, Rules, evaluate, make_agent
 from authors_env.arena.crossplay import crossplay
@@ -48,9 +48,10 @@ def test_a_cell_is_what_evaluation_gives_and_the_gap_is_paired_by_deal(tmp_path)
         assert (gap.self_play.win_share, gap.cross_play.win_share) == pytest.approx(
             (self_play.mean(), cross_play.mean())
         )
-        by_deal = self_play - cross_play
-        assert gap.interval == pytest.approx(difference_interval(by_deal.mean(), by_deal.var() * 20, 20))
+        by_deal, averaged = self_play - cross_play, ((cells & alike).sum(), (cells & ~alike).sum())
+        assert gap.interval == pytest.approx(difference_interval(by_deal.mean(), by_deal.var() * 20, 20, averaged))
     assert played.report.read_text("utf-8").count('<td style="background') == 9
+    assert keeps_its_first_format(tmp_path, "crossplay")
     assert json.loads((tmp_path / "results.json").read_text("utf-8"))["gap"]["difference"] == played.gap.difference
 
 
