@@ -3,7 +3,7 @@
 from authors_env.engine.records import EVENT_CAPACITY, PLAYING
 from authors_env.engine.sets import book_bits, books_touched, holder_at, seat_after, steps_between
 from authors_env.jit.bits import lowest
-from authors_env.jit.compile import Array, Record, inlined
+from authors_env.jit.compile import Array, Record, Wanted, inlined, kernel
 from authors_env.jit.lanes import LANES, event_row, filled, from_bits, from_bytes, from_strided_bits, store, store_first
 from authors_env.jit.memory import local
 from authors_env.knowledge.belief import BELIEF, TABLE_ROUNDS, estimate, estimate_within, write_chances
@@ -106,16 +106,10 @@ def _write_events(spec: Record, layout: Record, public: Record, seat: int, out: 
 
 
 @inlined
-def encode(spec: Record, layout: Record, public: Record, facts: Record, own: Record, out: Array) -> None:
-    seat, cards, books = own.seat, spec.cards, spec.books
-    write_bits(out, layout.hand, own.hand, cards)
-    write_table(spec, layout, public, own, seat, out)
-    _write_events(spec, layout, public, seat, out)
-    if layout.known == ABSENT:
-        return
-    mine, table = local(INSIGHT), local(INSIGHT)
-    table_insight(spec, public, facts, table)
-    add_own_hand(spec, table, own, mine)
+def _write_knowledge(
+    spec: Record, layout: Record, facts: Record, mine: Record, table: Record, seat: int, out: Array
+) -> None:
+    cards, books = spec.cards, spec.books
     for index in range(spec.players - 1):
         _write_known(spec, mine, seat_after(spec, seat, index + 1), out, layout.known + index * cards)
     for index in range(spec.players - 1):
@@ -124,13 +118,48 @@ def encode(spec: Record, layout: Record, public: Record, facts: Record, own: Rec
     _write_some(spec, table, seat, out, layout.exposed_some)
     for steps in range(spec.players):
         _put(out, layout.asked + steps * books, from_bytes(facts.asked, seat_after(spec, seat, steps) * LANES), books)
-    if layout.belief == ABSENT:
-        return
-    belief = local(BELIEF)
+
+
+@kernel
+def _write_beliefs(
+    spec: Record, layout: Record, facts: Record, mine: Record, table: Record, seat: int, out: Array
+) -> None:
+    belief, cards = local(BELIEF), spec.cards
     estimate(spec, facts, mine, belief)
-    for steps in range(spec.players):
-        write_chances(spec, belief, seat_after(spec, seat, steps), out, layout.belief + steps * cards)
-    write_chances(spec, belief, spec.players, out, layout.belief + spec.players * cards)
+    for steps in range(spec.players + 1):
+        place = seat_after(spec, seat, steps) if steps < spec.players else spec.players
+        write_chances(spec, belief, place, out, layout.belief + steps * cards)
     estimate_within(spec, facts, table, belief, TABLE_ROUNDS)
     for steps in range(spec.players):
         write_chances(spec, belief, seat_after(spec, seat, steps), out, layout.table_belief + steps * cards)
+
+
+@inlined
+def encode_up_to(
+    spec: Record,
+    layout: Record,
+    public: Record,
+    facts: Record,
+    own: Record,
+    out: Array,
+    knowledge: Wanted,
+    belief: Wanted,
+) -> None:
+    """As `encode`, for a caller that knows the level: the parts that are not wanted are not even compiled."""
+    write_bits(out, layout.hand, own.hand, spec.cards)
+    write_table(spec, layout, public, own, own.seat, out)
+    _write_events(spec, layout, public, own.seat, out)
+    if knowledge is None or not knowledge:
+        return
+    mine, table = local(INSIGHT), local(INSIGHT)
+    table_insight(spec, public, facts, table)
+    add_own_hand(spec, table, own, mine)
+    _write_knowledge(spec, layout, facts, mine, table, own.seat, out)
+    if belief is None or not belief:
+        return
+    _write_beliefs(spec, layout, facts, mine, table, own.seat, out)
+
+
+@inlined
+def encode(spec: Record, layout: Record, public: Record, facts: Record, own: Record, out: Array) -> None:
+    encode_up_to(spec, layout, public, facts, own, out, layout.known != ABSENT, layout.belief != ABSENT)

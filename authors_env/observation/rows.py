@@ -2,13 +2,53 @@
 
 from authors_env.engine.legal import look, write_mask
 from authors_env.engine.records import OWN
-from authors_env.jit.compile import Array, entry
+from authors_env.jit.compile import Array, Record, Wanted, entry, inlined
 from authors_env.jit.memory import local
 from authors_env.knowledge.state import prefetch_game
-from authors_env.observation.encode import encode, write_bits, write_table
+from authors_env.observation.encode import encode_up_to, write_bits, write_table
+from authors_env.observation.layout import ABSENT, LAYOUT
+
+_KNOWN, _BELIEF = (list(LAYOUT.names or ()).index(part) for part in ("known", "belief"))
+
+
+@inlined
+def observe_game(
+    spec: Record, layout: Record, game: Record, seat: int, out: Array, mask: Array, knowledge: Wanted, belief: Wanted
+) -> None:
+    own = local(OWN)
+    look(game.secret, game.public, seat, own)
+    encode_up_to(spec, layout, game.public, game.facts, own, out, knowledge, belief)
+    write_mask(spec, game.public, own, mask)
 
 
 @entry
+def _observe_rows(
+    specs: Array,
+    layouts: Array,
+    games: Array,
+    rows: Array,
+    seats: Array,
+    out: Array,
+    masks: Array,
+    start: int,
+    stop: int,
+    knowledge: Wanted,
+    belief: Wanted,
+) -> None:
+    for index in range(start, stop):
+        if index + 1 < stop:
+            prefetch_game(specs[0], games[rows[index + 1]])
+        observe_game(
+            specs[0], layouts[0], games[rows[index]], seats[index], out[index], masks[index], knowledge, belief
+        )
+
+
+def wanted_parts(layouts: Array) -> tuple[Wanted, Wanted]:
+    """Whether a layout has the knowledge parts, and the belief parts."""
+    offsets = layouts.item()
+    return offsets[_KNOWN] != ABSENT or None, offsets[_BELIEF] != ABSENT or None
+
+
 def observe_rows(
     specs: Array,
     layouts: Array,
@@ -21,14 +61,7 @@ def observe_rows(
     stop: int,
 ) -> None:
     """Row i of `out` and `masks` is what `seats[i]` sees of `games[rows[i]]`."""
-    spec, own = specs[0], local(OWN)
-    for index in range(start, stop):
-        if index + 1 < stop:
-            prefetch_game(spec, games[rows[index + 1]])
-        game = games[rows[index]]
-        look(game.secret, game.public, seats[index], own)
-        encode(spec, layouts[0], game.public, game.facts, own, out[index])
-        write_mask(spec, game.public, own, masks[index])
+    _observe_rows(specs, layouts, games, rows, seats, out, masks, start, stop, *wanted_parts(layouts))
 
 
 @entry

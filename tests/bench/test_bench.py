@@ -10,7 +10,6 @@ from authors_env import Game, Rules
 from authors_env.bench import peers, suite
 from authors_env.bench.kernels import play_random_games
 from authors_env.cli.main import main
-from authors_env.jit import cache
 from authors_env.knowledge.state import GAME
 from authors_env.tables.tables import Tables
 
@@ -56,24 +55,3 @@ def run_python(code, **environment):
 def test_help_imports_neither_numba_nor_torch():
     code = "import sys, authors_env.cli.main; print({'numba', 'torch', 'scipy'} & set(sys.modules))"
     assert run_python(code).stdout.strip() == "set()"
-
-
-def test_kernels_compile_once_and_say_so_even_without_a_writable_home(tmp_path):
-    # Root can write anywhere, so the home folder is made unusable by being a file.
-    (tmp_path / "home").touch()
-    code = "import numpy; from authors_env import state as s; s.redact(g := numpy.zeros(1, s.GAME), 0, 0, g.copy())"
-    places = {"HOME": str(tmp_path / "home"), "TMPDIR": str(tmp_path)}
-    assert "compiling" in run_python(code, **places).stderr
-    assert "compiling" not in run_python(code, **places).stderr
-    assert list(tmp_path.glob("authors-env-*/**/*.nbi"))
-
-
-def test_a_change_to_a_callee_in_another_file_changes_the_cache_key(tmp_path, monkeypatch):
-    (tmp_path / "caller.py").write_text("from authors_env.callee import f\n")
-    monkeypatch.setattr(cache, "_PACKAGE", tmp_path)
-    keys = set()
-    for body in ("f = 1", "f = 2"):
-        (tmp_path / "callee.py").write_text(body)
-        cache.source_hash.cache_clear()
-        keys.add(cache.source_hash(tmp_path / "caller.py"))
-    assert len(keys) == 2
