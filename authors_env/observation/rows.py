@@ -6,9 +6,7 @@ from authors_env.jit.compile import Array, Record, Wanted, entry, inlined
 from authors_env.jit.memory import local
 from authors_env.knowledge.state import prefetch_game
 from authors_env.observation.encode import encode_up_to, write_bits, write_table
-from authors_env.observation.layout import ABSENT, LAYOUT
-
-_KNOWN, _BELIEF = (list(LAYOUT.names or ()).index(part) for part in ("known", "belief"))
+from authors_env.observation.layout import ABSENT
 
 
 @inlined
@@ -45,8 +43,9 @@ def _observe_rows(
 
 def wanted_parts(layouts: Array) -> tuple[Wanted, Wanted]:
     """Whether a layout has the knowledge parts, and the belief parts."""
-    offsets = layouts.item()
-    return offsets[_KNOWN] != ABSENT or None, offsets[_BELIEF] != ABSENT or None
+    if layouts["belief"].item() != ABSENT:
+        return True, True
+    return layouts["known"].item() != ABSENT or None, None
 
 
 def observe_rows(
