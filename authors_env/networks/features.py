@@ -123,12 +123,17 @@ def _seats(planes: Planes) -> tuple[Tensor, Tensor]:
     parts = planes.parts
     naming, named = parts["claim_card"].sum(0), parts["claim_holders"].sum(0)
     in_book = (planes.chance * parts["claim_book"][:, None]).sum(1)
-    holds = (in_book * parts["claim_card"]).sum(1) * (named < parts["hand_sizes"])
+    # The belief knows nothing of the cards named so far, and would name a seat for more than its hand has room for.
+    to_come = (1 - parts["claim_holders"].sum(1)) * (1 - parts["claim_card"])
+    elsewhere = torch.maximum(_sure(planes.chance).sum(2), planes.holds_some) * (1 - parts["claim_book"])
+    room = parts["hand_sizes"] - named - elsewhere.sum(1) - (_sure(in_book) * to_come).sum(1)
+    holds = (in_book * parts["claim_card"]).sum(1) * (room > 0)
     features = {
         "naming": naming.expand_as(holds),
         "holds_the_card": holds,
         "expected_in_book": in_book.sum(1) / 3,
         "named_so_far": named / 3,
+        "room": room.clamp(0, 4) / 2,
         "hand_size": parts["hand_sizes"] / 10,
         "sure_cards": _sure(planes.chance).sum((1, 2)) / 5,
         "books_shown": planes.holds_some.sum(1) / 3,

@@ -59,7 +59,7 @@ class Objective(nn.Module):
         self.networks, self.ppo = nn.ModuleList(each.network for each in rollouts), ppo
         self.seats = [each.room.rules.players for each in rollouts]
 
-    def forward(self, minibatch: Sequence[Run], spread: float, entropy_weight: float) -> tuple[Tensor, Tensor]:
+    def forward(self, minibatch: Sequence[Run], centre: float, spread: float, entropy_weight: float) -> tuple[Tensor, Tensor]:
         """The loss and the metrics, each summed over the moves."""
         # Every weight must join the other processes' average, even one that this minibatch does not reach.
         nothing = 0 * torch.cat([each.flatten() for each in self.parameters()]).sum()
@@ -72,7 +72,8 @@ class Objective(nn.Module):
                 logs, value = output[0].log_softmax(1), output[1]
                 log_ratio = logs.gather(1, step.moves.action[:, None])[:, 0] - step.moves.log_probability
                 ratio = log_ratio.exp()
-                policy_loss = -torch.min(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage) / spread
+                scaled = (advantage - centre) / spread
+                policy_loss = -torch.min(ratio * scaled, ratio.clamp(1 - clip, 1 + clip) * scaled)
                 value_loss = (value - step.moves.value - advantage).square()
                 entropy = -(output[0].softmax(1) * logs).sum(1)
                 drift = (ratio - 1 - log_ratio).detach(), ((ratio - 1).abs() > clip).float()
@@ -133,7 +134,8 @@ class PpoLearner(Learner):
             runs.append([Run(room, steps[span], targets[span]) for span in spans])
         minibatches = [[each for each in side_by_side if each] for side_by_side in itertools.zip_longest(*runs)]
         advantage = torch.cat(advantages)
-        spread, moves = float(advantage.std()) + 1e-6 if len(advantage) > 1 else 1.0, max(len(advantage), 1)
+        moves = max(len(advantage), 1)
+        centre, spread = (float(advantage.mean()), float(advantage.std()) + 1e-6) if moves > 1 else (0.0, 1.0)
 
         self.objective.train()
         rate, entropy_weight = self.config.learning_rate(self.progress), self.config.entropy(self.progress)
@@ -141,7 +143,7 @@ class PpoLearner(Learner):
         with self.stopwatch("update"):
             for _ in range(ppo.epochs):
                 for index in self._generator.permutation(len(minibatches)):
-                    loss, metrics = self.objective(minibatches[index], spread, entropy_weight)
+                    loss, metrics = self.objective(minibatches[index], centre, spread, entropy_weight)
                     self.optimiser.zero_grad()
                     # Every move weighs the same, however many share its minibatch.
                     (loss * len(minibatches) / moves).backward()
