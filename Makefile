@@ -5,14 +5,18 @@ INTEGRATIONS ?= .venv-integrations
 LOWEST ?= .venv-lowest
 BASELINES := random greedy forgetful counter closer
 
-.PHONY: leaderboard demo test quick-tests test-slow test-integrations test-lowest lint install
+.PHONY: docs leaderboard demo test quick-tests test-slow test-integrations test-lowest lint install
 
 demo: .venv/.train
-	$(BIN)/authors train configs/quick.toml --out $(RUN)
+	$(BIN)/authors train configs/demo.toml --out $(RUN)
 	$(BIN)/authors eval $(RUN)/final.safetensors $(addprefix --against ,$(BASELINES))
 
+docs: .venv/.docs
+	$(BIN)/python -m mkdocs build
+
+# DEMO_RUNS are the folders of `authors train demo` with the seeds 0, 1 and 2.
 leaderboard: .venv/.train
-	$(BIN)/python -m authors_env.arena.leaderboard docs/leaderboard.md
+	$(BIN)/python -m authors_env.arena.leaderboard docs/leaderboard.md --demo $(DEMO_RUNS)
 
 # mypy uses one core, so the tests start beside it.
 test: install
