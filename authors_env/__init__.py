@@ -13,6 +13,7 @@ from authors_env.support.moved import MOVED, MovedModules
 
 if TYPE_CHECKING:
     from authors_env.agents.names import make_agent
+    from authors_env.agents.pickled import frozen_copy
     from authors_env.arena.evaluation import evaluate
     from authors_env.arena.tournament import tournament
     from authors_env.envs.aec import env, raw_env
@@ -27,8 +28,9 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "AuthorsError", "BatchEnv", "Game", "IllegalMove", "MalformedMove", "MissingExtra", "Rules", "View",
-    "env", "evaluate", "get_threads", "load_checkpoint", "load_replay", "make_agent", "observation_layout",
-    "parallel_env", "raw_env", "save_checkpoint", "save_replay", "set_threads", "state_layout", "tournament",
+    "env", "evaluate", "frozen_copy", "get_threads", "load_checkpoint", "load_replay", "make_agent",
+    "observation_layout", "parallel_env", "raw_env", "save_checkpoint", "save_replay", "set_threads", "state_layout",
+    "tournament",
 ]  # fmt: skip
 
 # Imported on first use, so that `authors --help` waits for neither Numba nor torch.
@@ -38,6 +40,7 @@ _HOMES = {
     "View": "view",
     "env": "envs.aec",
     "evaluate": "arena.evaluation",
+    "frozen_copy": "agents.pickled",
     "load_checkpoint": "networks.checkpoint",
     "load_replay": "replay",
     "make_agent": "agents.names",

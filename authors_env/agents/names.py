@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from authors_env.agents.base import Agent
+from authors_env.agents.pickled import is_model, load_model, model_agent
+from authors_env.agents.program import ProgramAgent
 from authors_env.agents.scripted import Baseline
-from authors_env.agents.specs import AGENTS, CHECKPOINT, FINAL, PICKLE, Spec, read_spec
+from authors_env.agents.specs import AGENTS, CHECKPOINT, FINAL, PICKLE, Command, Spec, read_spec
 from authors_env.agents.user import BatchAgent, ViewAgent, built
 from authors_env.bots.baselines import BASELINES
 from authors_env.errors import AuthorsError, brief
@@ -24,6 +26,7 @@ from authors_env.support.seeds import checked_seed
 from authors_env.support.values import choice, flag
 
 _ENCODING = ("observation", "history_length", "version")
+_MODEL_OPTIONS = (*_ENCODING, "sample", "trust_pickle", "vec_normalize")
 _IMPORT = re.compile(r"(.+\.py|[\w.]+):([\w.]+)", re.IGNORECASE | re.DOTALL)
 
 
@@ -51,10 +54,10 @@ def _file(target: Any) -> Path | None:
 
 
 def imports_code(agent: str) -> bool:
-    """Whether this name alone would run code: it imports some, or trusts a file by an option of its own."""
+    """Whether this name alone would run code: it imports some, is a program, or has an option that trusts a file."""
     spec = read_spec(agent)
     trusts = any(re.sub(r"[\s_-]", "", key).lower() in ("trustpickle", "trustcode") for key in spec.options)
-    return trusts or bool(_IMPORT.fullmatch(str(spec.target)))
+    return trusts or isinstance(spec.target, Command) or bool(_IMPORT.fullmatch(str(spec.target)))
 
 
 def _stored_rules(path: Path) -> Rules:
@@ -121,7 +124,7 @@ class _Request:
 
             agent = Planner(self.rules, self.seed, **self.checked())
         else:
-            agent = self.file(champion_path(self.rules))
+            agent = self.file(champion_path(self.rules, version=0 if name == "champion-v0" else None))
         agent.name = self.name
         return agent
 
@@ -129,11 +132,9 @@ class _Request:
         if path.suffix.lower() == CHECKPOINT:
             trusted = bool(self.checked("sample", "trust_code")["trust_code"])
             return self.network(load_checkpoint(path, trust_code=trusted))
-        from authors_env.agents.pickled import model_agent, unpickled
-
-        options = self.checked(*_ENCODING, "sample", "trust_pickle")
-        policy, sha256 = unpickled(path, trusted=bool(options.pop("trust_pickle")))
-        return model_agent(self.name, self.rules, self.seed, policy, sha256, **options)
+        options = self.checked(*_MODEL_OPTIONS)
+        model, sha256 = load_model(path, trusted=bool(options["trust_pickle"]))
+        return model_agent(self.name, self.rules, self.seed, model, sha256, **options)
 
     def network(self, checkpoint: Checkpoint) -> Agent:
         from authors_env.agents.network import NetworkAgent
@@ -153,6 +154,9 @@ class _Request:
     def own(self, target: Any) -> Agent:
         if isinstance(target, Agent):
             return self.ready(target)
+        if isinstance(target, Command):
+            options = self.checked("timeout")
+            return ProgramAgent(self.name, self.rules, target.line, **options)
         if isinstance(target, Checkpoint):
             return self.network(target)
         if isinstance(target, type) and hasattr(target, "act"):
@@ -160,11 +164,9 @@ class _Request:
         if hasattr(target, "act"):
             self.checked()
             return ViewAgent(self.name, self.rules, self.seed, target, {})
-        if not isinstance(target, type) and hasattr(getattr(target, "policy", target), "get_distribution"):
-            from authors_env.agents.pickled import model_agent
-
-            options = self.checked(*_ENCODING, "sample")
-            return model_agent(self.name, self.rules, self.seed, getattr(target, "policy", target), None, **options)
+        if is_model(target):
+            options = self.checked(*_MODEL_OPTIONS)
+            return model_agent(self.name, self.rules, self.seed, target, None, **options)
         if isinstance(target, type) and "__call__" in dir(target):
             own = {key: self.options.pop(key) for key in list(self.options) if key not in _ENCODING}
             target = built(self.name, target, own, self.rules, self.seed)
@@ -178,9 +180,18 @@ class _Request:
 
 
 def make_agent(agent: Any, rules: Rules | str | None = None, seed: int | None = None, **options: Any) -> Agent:
-    """An agent from a name, a file, `module:name`, `file.py:name`, a class or object with `act`, or a function.
+    """An agent from a name, a file or your own code.
 
-    Options follow a name, as in "search,samples=64", or are keywords. Without `rules`, a checkpoint plays its own.
+    Args:
+        agent: A name like "closer" or "champion"; a checkpoint, a run's folder or a MaskablePPO model or save;
+            a class or object with `act(view)`, or a function of `(observations, masks)`, also as "module:name" or
+            "file.py:name"; or "program:COMMAND".
+        rules: A preset's name, or `Rules`. Without them, a checkpoint plays its own.
+        seed: Fixes the agent's own random choices.
+        **options: They may also follow a name, as in "search,samples=64". Any agent takes `name`, and a network
+            `sample`. `trust_pickle` allows a `.zip`, and `trust_code` a checkpoint that names its network's code.
+            A function or model takes the `observation` and `history_length` that it expects, and a model
+            `vec_normalize`: its VecNormalize, that wrapper's save, or None to play without.
     """
     spec = read_spec(agent)
     request = _Request(spec, Rules.of(rules or own_rules([spec]) or "authors"), checked_seed(seed), options)

@@ -18,7 +18,8 @@ AGENTS = {
     "closer": "as counter, but weighs finishing the book and what the ask gives away",
     "search": "closer, improved by playing out sampled deals; option: samples",
     "planner": "a strong bot of another build, which no shipped network has trained against",
-    "champion": "the shipped checkpoint for the rules; option: sample",
+    "champion": "the best shipped checkpoint for the rules; option: sample",
+    "champion-v0": "the champion of release 0.1, which never changes; option: sample",
 }
 MAX_SPEC_LENGTH = 5000
 CHECKPOINT, PICKLE = ".safetensors", ".zip"
@@ -26,11 +27,21 @@ FINAL = f"final{CHECKPOINT}"
 _MODULE = re.compile(r"[\w.]+:[\w.]+")
 # A path may hold commas, so it is known by how it ends.
 _FILE = re.compile(r"(.*?(?:\.safetensors|\.zip|\.py:[\w.]+))\s*(?:,(.*))?", re.IGNORECASE | re.DOTALL)
+PROGRAM = "program:"
+# A command may hold commas too, so only these count as its options.
+_PROGRAM_OPTION = re.compile(r",\s*(?:timeout|name)\s*=[^,\"']*$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Command:
+    """What follows `program:`. It is no `str`, so that nothing takes it for a path or a glob."""
+
+    line: str
 
 
 @dataclass(frozen=True)
 class Spec:
-    """`target` is a name, `module:name`, a Path or an object. `label` is what tables and errors call the agent."""
+    """`target` is a name, `module:name`, a Path, a Command or an object. Tables and errors call the agent `label`."""
 
     target: Any
     label: str
@@ -65,6 +76,13 @@ def _options(text: str, label: str) -> dict[str, Any]:
     return options
 
 
+def _program(text: str, label: str) -> Spec:
+    line = text
+    while found := _PROGRAM_OPTION.search(line):
+        line = line[: found.start()]
+    return Spec(Command(line.strip()), label, _options(text[len(line) :], label))
+
+
 def read_spec(agent: Any) -> Spec:
     if isinstance(agent, Spec):
         return agent
@@ -77,7 +95,10 @@ def read_spec(agent: Any) -> Spec:
         raise AuthorsError(
             f"an agent is a name or a path of at most {MAX_SPEC_LENGTH:,} characters, not {brief(agent)}"
         )
-    head, tail = _split(agent.strip())
-    label = printable(agent.strip())
+    text = agent.strip()
+    label = printable(text)
+    if text.lower().startswith(PROGRAM):
+        return _program(text[len(PROGRAM) :], label)
+    head, tail = _split(text)
     is_file = Path(head).suffix.lower() in (CHECKPOINT, PICKLE)
     return Spec(user_path(head) if is_file else head, label, _options(tail, label))

@@ -24,7 +24,7 @@ def described(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error)[:500]}{where}"
 
 
-def _reachable(folder: str) -> None:
+def make_importable(folder: str) -> None:
     """Let a file import its neighbours, as a script can. They come last, so they hide no installed package."""
     if folder not in sys.path:
         sys.path.append(folder)
@@ -38,7 +38,7 @@ def _run_file(path: Path) -> ModuleType:
     if name not in sys.modules:
         module = ModuleType(name)
         vars(module).update(__file__=str(path), __sha256__=hashlib.sha256(source).hexdigest())
-        _reachable(str(path.parent))
+        make_importable(str(path.parent))
         sys.modules[name] = module
         try:
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))
@@ -54,7 +54,7 @@ def import_object(source: str, name: str) -> Any:
         raise AuthorsError(f"{source}: no such Python file")
     try:
         if not path:
-            _reachable(os.getcwd())
+            make_importable(os.getcwd())
         found: Any = _run_file(path) if path else importlib.import_module(source)
     except (Exception, SystemExit) as error:
         raise AuthorsError(f"cannot import {source}: {described(error)}") from error

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from authors_env import AuthorsError, Game, IllegalMove, Rules, View, evaluate, make_agent, observation_layout
-from authors_env.agents.specs import read_spec
+from authors_env.agents.names import imports_code
+from authors_env.agents.specs import Command, read_spec
 
 BOT = """
 import random
@@ -24,6 +25,13 @@ class Bot:
 
 def first(observations, masks):
     return masks.argmax(axis=1)
+"""
+
+NET = """
+from authors_env.networks.cards import Cards
+
+class Net(Cards):
+    pass
 """
 
 
@@ -220,3 +228,44 @@ def test_a_function_gets_batches_that_it_may_keep():
 def test_a_lone_view_is_checked_too():
     with pytest.raises(IllegalMove, match="made an illegal move: seat 0 cannot play"):
         make_agent(lambda observations, masks: np.argmin(masks, axis=1)).act(Game(seed=0).view(0))
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "options"),
+    [
+        ("program:bot", "bot", {}),
+        (" Program: ./bot --cards 2C,2D a.zip *.py ", "./bot --cards 2C,2D a.zip *.py", {}),
+        (
+            "program:python bot.py:x,depth=2, timeout=5,name=mine",
+            "python bot.py:x,depth=2",
+            {"timeout": "5", "name": "mine"},
+        ),
+        ("program:bot 'a,timeout=5'", "bot 'a,timeout=5'", {}),
+    ],
+)
+def test_a_command_keeps_its_commas_and_counts_as_code(text, line, options):
+    spec = read_spec(text)
+    assert (spec.target, spec.options) == (Command(line), options)
+    assert imports_code(text)
+
+
+def test_a_checkpoints_code_runs_only_when_trusted_and_its_rules_are_read_without_it(tmp_path):
+    from authors_env.agents.names import own_rules
+    from authors_env.networks.checkpoint import untrained
+
+    (tmp_path / "net.py").write_text(NET, encoding="utf-8")
+    path, rules = tmp_path / "own.safetensors", Rules.preset("go-fish", players=3)
+    untrained(rules, f"{tmp_path / 'net.py'}:Net").save(path)
+    assert own_rules([path]) == rules
+    with pytest.raises(AuthorsError, match=r"trust.code"):
+        make_agent(path, trust_pickle=True)
+    assert make_agent(path, trust_code=True).rules == make_agent(f"{path},trust_code=true").rules == rules
+    assert imports_code(f"{path},Trust-Code=true")
+    assert not imports_code(str(path))
+
+
+def test_champion_v0_is_the_first_releases_file():
+    from authors_env.networks.checkpoint import champion_path
+
+    agent = make_agent("Champion-V0,sample=true", "go-fish")
+    assert (agent.name, agent.checkpoint.path) == ("champion-v0,sample=true", champion_path(agent.rules, version=0))
