@@ -11,22 +11,37 @@ from authors_env.errors import AuthorsError, IllegalMove, brief
 
 
 class AuthorsEnv(AllSeats, AECEnv[str, Observation, Any]):
-    """Every seat is an agent. A seat may move many times in a row, and is paid off turn too."""
+    """The PettingZoo AEC environment, also called `env` and `raw_env`. Its agents are `player_0`, `player_1`, ….
+
+    A seat may move many times in a row, and is paid off turn too.
+
+    Args:
+        game: A preset's name, or `Rules`.
+        mask: With "observation", an observation is `{"observation": vector, "action_mask": mask}`.
+            With "info" it is the vector, and the mask is `info["action_mask"]`.
+        max_cycles: Lowers `max_asks` to this many for each player.
+        **keywords: The options of `Rules`, and `observation`, `history_length`, `version`, `reward`, `win_bonus`,
+            `terminate_on_cut_off`, `on_illegal` and `render_mode`.
+    """
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Deal a game. A seed fixes it and all that follow; `options={"deck": cards}` gives the first hand's deal."""
         self._deal(seed, options)
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos = {agent: self._info() for agent in self.agents}
+        if self._mask_in_info:
+            self.infos = self._with_masks(self.infos)
         self.agent_selection = self.possible_agents[self.game.turn]
         if self.render_mode == "human":
             self.render()
 
     def step(self, action: Any) -> None:
+        """Play the action of `agent_selection`, which is None once the game is over."""
         game = self._game
-        if game is None or not self.agents:
+        if game is None or not self.agents or self.settings.closed:
             raise self._over()
         mover = self.agent_selection
         # A wrapper may end the episode before the game is over.
@@ -40,8 +55,10 @@ class AuthorsEnv(AllSeats, AECEnv[str, Observation, Any]):
             self._accumulate_rewards()
         if self.settings.replace_illegal:
             self.infos = {**self.infos, mover: self._info(replaced)}
+        if self._mask_in_info:
+            self.infos = self._with_masks(self.infos)
         if game.over:
-            self.terminations = dict.fromkeys(self.agents, not game.truncated)
+            self.terminations = dict.fromkeys(self.agents, self._terminated(game))
             self.truncations = dict.fromkeys(self.agents, game.truncated)
         self.agent_selection = self.possible_agents[game.turn]
         if self.render_mode == "human":
@@ -59,6 +76,7 @@ class AuthorsEnv(AllSeats, AECEnv[str, Observation, Any]):
             self.agent_selection = staying[0]
 
     def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, dict[str, Any]]:
+        """The observation, reward since its last move, termination, truncation and info of `agent_selection`."""
         if not self.agents:
             raise self._over()
         agent = self.agent_selection

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from authors_env.envs.actions import legal_actions
-from authors_env.envs.deals import given_deck, not_reset, unplayable
+from authors_env.envs.attributes import Configured
+from authors_env.envs.deals import closed, given_deck, not_reset, unplayable
 from authors_env.envs.settings import Settings
 from authors_env.jit.threads import run_sliced
 from authors_env.knowledge.state import GAME
@@ -34,7 +35,18 @@ class BatchStep(NamedTuple):
     illegal_action: NDArray[np.bool_]
 
 
-class BatchEnv:
+class BatchEnv(Configured):
+    """Many games for self-play: each row shows the seat on turn, and a finished game is dealt again in the same step.
+
+    Args:
+        game: A preset's name, or `Rules`.
+        num_envs: The number of games.
+        seed: Seeds the first `reset`.
+        reuse_buffers: Lets each step overwrite the arrays that the last one returned.
+        threads: None follows `set_threads`. Results do not depend on it.
+        **keywords: As for `env`.
+    """
+
     def __init__(
         self,
         game: str | Rules = "authors",
@@ -48,7 +60,7 @@ class BatchEnv:
         self.settings = Settings.read(game, keywords, also=("num_envs", "seed", "reuse_buffers", "threads"))
         self.rules, self.render_mode = self.settings.rules, self.settings.render_mode
         self.reuse_buffers = flag("reuse_buffers", reuse_buffers)
-        self._seed: int | None = checked_seed(seed)
+        self._seed, self._settled = None if seed is None else checked_seed(seed), False
         self._layout, self._size = compiled_layout(self.rules, self.settings.encoding)
         # The caller still holds one step's arrays while the next are written.
         step_bytes = (4 * self._size + self.rules.num_actions + 128) * (1 if self.reuse_buffers else 2)
@@ -61,6 +73,7 @@ class BatchEnv:
         self._finals = np.zeros(self.num_envs, GAME)
         self._buffers: BatchStep | None = None
         self._finished: NDArray[np.bool_] | None = None
+        self._seal()
 
     def _outputs(self) -> BatchStep:
         if self._buffers is not None:
@@ -102,7 +115,10 @@ class BatchEnv:
         """Start every game anew. Without a seed, the streams of deals go on from where they are."""
         tables, deck = self.tables, given_deck(self.rules, options)
         seed = self._seed if seed is None else checked_seed(seed)
-        if seed is not None:
+        self._settled, self.settings.closed = self._settled or seed is not None, False
+        # Until it is seeded or played, each reset draws afresh, so that copies of a new batch deal apart.
+        if seed is not None or not self._settled:
+            seed = checked_seed(seed)
             tables.seatings["deal_stream"] = stream_keys(seed, "deal", range(self.num_envs))
             tables.seatings["agent_key"] = stream_keys(seed, "agent", range(self.num_envs))
             tables.seatings["games_dealt"], self._seed = 0, None
@@ -122,12 +138,16 @@ class BatchEnv:
 
     def step(self, actions: Any) -> BatchStep:
         """Play one action in each game. If any is refused, no game moves."""
+        if self.settings.closed:
+            raise closed()
         if self._finished is None:
             raise not_reset()
         checked, replaced = legal_actions(self.tables, self.settings, actions)
         step = self._run(checked)
         step.illegal_action[:] = replaced
-        self._finished = step.terminated | step.truncated
+        self._finished, self._settled = step.terminated | step.truncated, True
+        if self.settings.terminate_on_cut_off:
+            step.terminated[:] = self._finished
         return self._rendered(step)
 
     def _ended(self) -> Rows:
@@ -173,4 +193,5 @@ class BatchEnv:
         return self.settings.render(game.view(game.turn))
 
     def close(self) -> None:
-        self.settings.close_window()
+        """Close the window, if any. `step` is then refused until the next `reset`."""
+        self.settings.close()

@@ -26,3 +26,7 @@ def unplayable(rules: Rules, who: str, deck: Deck | None) -> AuthorsError:
 
 def not_reset() -> AuthorsError:
     return AuthorsError("call reset() first")
+
+
+def closed() -> AuthorsError:
+    return AuthorsError("the environment is closed; call reset() to use it again")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from authors_env.envs.actions import legal_actions
-from authors_env.envs.deals import Deck, not_reset, unplayable
+from authors_env.envs.deals import Deck, closed, not_reset, unplayable
 from authors_env.envs.noise import draws
 from authors_env.envs.opponents import Opponents
 from authors_env.envs.settings import Settings
@@ -35,6 +35,7 @@ class Outcome(NamedTuple):
     terminated: Flags
     truncated: Flags
     replaced: Flags
+    timed_out: Flags | None = None  # with a step limit: the games that it stopped, unfinished and unpaid
 
 
 class Learners:
@@ -51,10 +52,14 @@ class Learners:
         record: bool = False,
         buffers: int = 0,
         threads: int | None = None,
+        max_episode_steps: int | None = None,
     ) -> None:
         """Observations are written into `buffers` arrays in turn; with none, into fresh ones."""
         self.settings, rules = settings, settings.rules
-        self._fixed_seat = None if is_none(seat) else whole("seat", seat, 0, rules.players - 1)
+        self.fix_seat(seat)
+        # Gymnasium spells no limit as None or -1.
+        unlimited = max_episode_steps in (None, -1)
+        self._step_limit = None if unlimited else whole("max_episode_steps", max_episode_steps, 1)
         size = compiled_layout(rules, settings.encoding)[1]
         # The caller still holds one step's arrays while the next are written.
         step_bytes = (4 * size + 2 * rules.num_actions + _BOOKKEEPING_BYTES) * (buffers or 2)
@@ -70,12 +75,17 @@ class Learners:
         )
         self.seats = np.zeros(count, np.int64)
         self._deal_streams, self._agent_streams = np.zeros(count, np.int64), np.zeros(count, np.int64)
-        self._games_dealt = np.zeros(count, np.int64)
+        self._games_dealt, self.steps = np.zeros(count, np.int64), np.zeros(count, np.int64)
         self._buffers: deque[Seen] = deque(
             (np.empty((count, size), np.float32), np.empty((count, rules.num_actions), np.int8)) for _ in range(buffers)
         )
         self._masks = np.zeros((count, rules.num_actions), np.int8)
-        self._seeded = self.ready = False
+        self._seeded = np.zeros(count, np.bool_)
+        self.ready = self._played = False
+
+    def fix_seat(self, seat: int | None) -> None:
+        """Where the learners sit in the games to come. None draws it."""
+        self.fixed_seat = None if is_none(seat) else whole("seat", seat, 0, self.settings.rules.players - 1)
 
     def spread(self, seed: int | None) -> list[int]:
         """A seed for each row, hashed so that batches seeded 0 and 1 have no row in common."""
@@ -87,23 +97,26 @@ class Learners:
         return [None if seed is None else checked_seed(seed) for seed in seeds]
 
     def reset(self, seeds: Sequence[int | None] | None, decks: dict[Deck | None, Rows]) -> None:
-        """Deal anew in the rows listed under each deck. A row whose seed is None goes on with its streams."""
+        """Deal anew in the rows listed under each deck.
+
+        A row whose seed is None goes on with its streams. Until it is seeded or played it gets fresh ones, so that
+        copies of a new environment deal apart.
+        """
         rows = np.concatenate(list(decks.values())).tolist()
         everywhere = len(rows) == self.count
         if not everywhere:
-            self.require_ready()
-        if not self._seeded:
-            fresh = self.spread(None)
-            seeds = [fresh[row] if seeds is None or seeds[row] is None else seeds[row] for row in range(self.count)]
-        self._seeded, self.ready = True, False
-        if seeds is not None:
-            for row in rows:
-                if (seed := seeds[row]) is not None:
-                    self._deal_streams[row] = stream_key(seed, "deal")
-                    self._agent_streams[row] = stream_key(seed, "agent")
-                    self._games_dealt[row] = 0
-            if everywhere and seeds[0] is not None:
-                self.opponents.reseed(seeds[0])
+            self.require_open()
+        first = not self._games_dealt.any()
+        self.ready = self.settings.closed = False
+        for row in rows:
+            seed = None if seeds is None else seeds[row]
+            if seed is not None or not (self._seeded[row] or self._played):
+                self._seeded[row], seed = seed is not None, checked_seed(seed)
+                self._deal_streams[row] = stream_key(seed, "deal")
+                self._agent_streams[row] = stream_key(seed, "agent")
+                self._games_dealt[row] = 0
+                if everywhere and row == 0 and (first or self._seeded[row]):
+                    self.opponents.reseed(seed)
         if everywhere:
             self.tables.abandon()
         for deck, its_rows in decks.items():
@@ -112,12 +125,12 @@ class Learners:
     def deal(self, rows: Rows, deck: Deck | None = None) -> None:
         """Start new games in `rows`, and play each up to its learner's first move."""
         tables, players = self.tables, self.tables.rules.players
-        self.ready = False
+        self.ready, self.steps[rows] = False, 0
         for _ in range(MAX_REDEALS if deck is None else 1):
             numbers = self._games_dealt[rows]
             self._games_dealt[rows] += 1
             noise = draws(self._agent_streams[rows] ^ numbers, players + 2)
-            self.seats[rows] = noise[:, -2] % players if self._fixed_seat is None else self._fixed_seat
+            self.seats[rows] = noise[:, -2] % players if self.fixed_seat is None else self.fixed_seat
             drivers = self.opponents.seat(rows, self.seats[rows], noise[:, :players])
             tables.start(rows, self._deal_streams[rows] ^ numbers, noise[:, -1], drivers, deck)
             self.opponents.advance()
@@ -131,17 +144,29 @@ class Learners:
         if not self.ready:
             raise not_reset()
 
+    def require_open(self) -> None:
+        if self.settings.closed:
+            raise closed()
+        self.require_ready()
+
     def step(self, actions: Any, ignored: Flags | None = None) -> Outcome:
         """Play one action in each game that is not `ignored`. If any is refused, no game moves."""
-        self.require_ready()
-        return self.play(*legal_actions(self.tables, self.settings, actions, ignored))
+        self.require_open()
+        outcome = self.play(*legal_actions(self.tables, self.settings, actions, ignored))
+        self.steps += 1
+        if self._step_limit is None:
+            return outcome
+        limited = self.steps >= self._step_limit
+        return outcome._replace(truncated=outcome.truncated | limited, timed_out=limited & ~self.tables.over)
 
     def play(self, actions: Rows, replaced: Flags) -> Outcome:
         # An opponent that fails leaves games half played, and only a reset mends that.
         self.ready = False
         self.opponents.advance(actions)
-        self.ready = True
+        self.ready = self._played = True
         rewards, terminated, truncated = self.tables.collect(self.settings.book_weight, self.settings.win_weight)
+        if self.settings.terminate_on_cut_off:
+            terminated |= truncated
         return Outcome(rewards[self.tables.all_rows, self.seats], terminated, truncated, replaced)
 
     def observe(self) -> Seen:
@@ -182,3 +207,7 @@ class Learners:
         """In `human` mode every step shows the first game, unasked."""
         if self.settings.render_mode == "human":
             self.render(0)
+
+    def close(self) -> None:
+        self.settings.close()
+        self.opponents.close()

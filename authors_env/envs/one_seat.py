@@ -6,20 +6,46 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from authors_env.envs.attributes import SETTINGS, SingleGame
 from authors_env.envs.deals import given_deck
+from authors_env.envs.learner_forms import GeneratorSeeded, LearnerForm
 from authors_env.envs.learners import KEYWORDS, Learners
 from authors_env.envs.settings import RENDER_FPS, RENDER_MODES, Settings
 from authors_env.errors import IllegalMove
 from authors_env.game import Game
 from authors_env.moves import checked_action
 from authors_env.rules import Rules
-from authors_env.support.seeds import checked_seed
 
 Vector = NDArray[np.float32]
 
 
-class OneSeatEnv(gymnasium.Env[Any, Any]):
-    """A step runs until the learner is on turn again or the game is over, and pays for all that happened in it."""
+class _CutOffInfo(dict[str, Any]):
+    """The last info of a game that was cut off, which has been paid its outcome.
+
+    SB3's VecEnvs write `TimeLimit.truncated` into each info, and where it is true SB3 adds the critic's estimate of
+    what was still to come. Nothing is to come, so here it stays false.
+    """
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        super().__setitem__(key, False if key == "TimeLimit.truncated" else value)
+
+
+class OneSeatEnv(GeneratorSeeded, SingleGame, LearnerForm, gymnasium.Env[Any, Any]):
+    """What `gymnasium.make("authors_env:Authors-v0")` makes: the caller plays one seat, and agents play the others.
+
+    A step runs until the learner is on turn again or the game is over, and pays for all that happened in it.
+    The info holds `action_mask`, `seat` and `illegal_action`, and at the end `win_share` and `books`.
+
+    Args:
+        game: A preset's name, or `Rules`.
+        opponents: An agent as `make_agent` takes it, or a list from which each seat of each game is drawn. A model
+            is seated as it is, and goes on changing while it learns; `frozen_copy` makes one that does not.
+        partner: The learner's teammates in Literature, given in the same way. None draws them from `opponents`.
+        seat: The learner's seat. None draws it for each game.
+        trust_pickle: Allows a `.zip` as an agent. Loading one runs code from the file.
+        trust_code: Allows a checkpoint that names the code of its network.
+        **keywords: As for `authors_env.env`, but `on_illegal` defaults to "replace".
+    """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
 
@@ -35,7 +61,7 @@ class OneSeatEnv(gymnasium.Env[Any, Any]):
         **keywords: Any,
     ) -> None:
         self.settings = settings = Settings.read(game, keywords, on_illegal="replace", also=KEYWORDS)
-        self.rules, self.render_mode = settings.rules, settings.render_mode
+        self.rules = settings.rules
         self.observation_space, self.action_space = settings.observation_space(), settings.action_space()
         self.state_space = settings.state_space()
         self._learners = Learners(
@@ -50,6 +76,11 @@ class OneSeatEnv(gymnasium.Env[Any, Any]):
             threads=1,
         )
         self._over = self._watched = False
+        self._seal()
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """A setting is claimed here, or the outermost wrapper would store it to no effect."""
+        return super().set_wrapper_attr(name, value, force=force or name in SETTINGS)
 
     @property
     def game(self) -> Game:
@@ -60,9 +91,13 @@ class OneSeatEnv(gymnasium.Env[Any, Any]):
 
     @property
     def seat(self) -> int:
-        """The learner's seat in this game."""
+        """The learner's seat in this game. Assigning a seat, or None to draw it, applies from the next game on."""
         self._learners.require_ready()
         return int(self._learners.seats[0])
+
+    @seat.setter
+    def seat(self, seat: int | None) -> None:
+        self._learners.fix_seat(seat)
 
     @property
     def players(self) -> list[str | None]:
@@ -71,15 +106,17 @@ class OneSeatEnv(gymnasium.Env[Any, Any]):
         return self._learners.opponents.names(0)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Vector, dict[str, Any]]:
-        seed, deck = None if seed is None else checked_seed(seed), given_deck(self.rules, options)
-        super().reset(seed=seed)
-        self._learners.reset([seed], {deck: self._learners.tables.all_rows})
+        """Deal, and play up to the learner's first move. `options={"deck": cards}` gives the first hand's deal."""
+        deck, ours = given_deck(self.rules, options), self._seed_of_reset(seed)
+        super().reset(seed=None if seed is None else ours)
+        self._learners.reset([ours], {deck: self._learners.tables.all_rows})
         self._over = self._watched = False
         return self._report(False)
 
     def step(self, action: Any) -> tuple[Vector, float, bool, bool, dict[str, Any]]:
+        """Play the learner's action, and the others' up to its next turn."""
         learners, tables = self._learners, self._learners.tables
-        learners.require_ready()
+        learners.require_open()
         if self._over:
             raise IllegalMove("the game is over; call reset()")
         actions = np.array([checked_action(self.rules, action)], np.int64)
@@ -96,7 +133,7 @@ class OneSeatEnv(gymnasium.Env[Any, Any]):
         observation, info = self._report(replaced.item())
         if self._over:
             info |= {name: values.item() for name, values in learners.results(tables.all_rows).items()}
-        return observation, outcome.rewards.item(), terminated, truncated, info
+        return observation, outcome.rewards.item(), terminated, truncated, _CutOffInfo(info) if truncated else info
 
     def _report(self, replaced: bool) -> tuple[Vector, dict[str, Any]]:
         vectors, masks = self._learners.observe()
@@ -107,20 +144,14 @@ class OneSeatEnv(gymnasium.Env[Any, Any]):
         """The learner's mask, where sb3-contrib looks for it."""
         return np.asarray(self._learners.masks()[0])
 
-    def set_opponents(self, opponents: Any) -> None:
-        """Draw the other seats from this agent, or list of agents, from the next game on."""
-        self._learners.opponents.replace(opponents)
-
-    def set_partner(self, partner: Any) -> None:
-        """As `set_opponents`, for the learner's teammates. None draws them from the opponents."""
-        self._learners.opponents.replace_partner(partner)
-
     def state(self) -> Vector:
         """The whole truth, for critics; see `state_layout`."""
         return np.asarray(self._learners.state()[0])
 
     def render(self) -> Any:
+        """The table as the learner sees it."""
         return self._learners.render(0)
 
     def close(self) -> None:
-        self.settings.close_window()
+        """Close the window and end the agents' programs. `step` is then refused until the next `reset`."""
+        self._learners.close()

@@ -7,6 +7,7 @@ import numpy as np
 
 from authors_env.agents.base import Agent
 from authors_env.agents.names import make_agent
+from authors_env.agents.program import ProgramAgent
 from authors_env.agents.user import checked_actions, illegal
 from authors_env.bots.baselines import OUTSIDE
 from authors_env.errors import AuthorsError
@@ -31,9 +32,10 @@ class _Pool:
 
     def reseed(self, seed: int) -> None:
         self.number = 0
-        self.agents = [
-            self._made(index, seed) if agent.driver == OUTSIDE else agent for index, agent in enumerate(self.agents)
-        ]
+        for index, agent in enumerate(self.agents):
+            # Baselines draw from their game's stream, and a program takes no seed and is started only once.
+            if agent.driver == OUTSIDE and not isinstance(agent, ProgramAgent):
+                self.agents[index] = self._made(index, seed)
 
 
 class Opponents:
@@ -118,6 +120,12 @@ class Opponents:
         seated[np.arange(len(rows)), learners] = LEARNER
         self._seated[rows] = seated
         return self._drivers[seated]
+
+    def close(self) -> None:
+        """End the programs. One that a pool has dropped ends as it is freed."""
+        for agent in self._agents:
+            if isinstance(agent, ProgramAgent):
+                agent.close()
 
     def names(self, row: int) -> list[str | None]:
         return [None if index == LEARNER else self._agents[index].name for index in self._seated[row].tolist()]

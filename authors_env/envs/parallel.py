@@ -12,18 +12,23 @@ Infos = dict[str, dict[str, Any]]
 
 
 class AuthorsParallelEnv(AllSeats, ParallelEnv[str, Observation, Any]):
-    """Actions off turn are optional and ignored. Each info's `active_agent` names the mover; None after the end."""
+    """The PettingZoo parallel environment, also called `parallel_env`. It takes the arguments of `env`.
+
+    Actions off turn are optional and ignored. Each info's `active_agent` names the mover; None after the end.
+    """
 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Observation], Infos]:
+        """Deal a game, as the AEC form does, and return every agent's observation and info."""
         self._deal(seed, options)
         return self._report()
 
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
-        if not self.agents:
+        """Play the entry of the agent on turn."""
+        if not self.agents or self.settings.closed:
             raise self._over()
         game, everyone = self.game, self.possible_agents
         mover = everyone[game.turn]
@@ -32,11 +37,8 @@ class AuthorsParallelEnv(AllSeats, ParallelEnv[str, Observation, Any]):
         observations, infos = self._report(mover if self._play(game, actions[mover]) else None)
         if game.over:
             self.agents = []
-        truncated = game.over and game.truncated
-        terminations, truncations = (
-            dict.fromkeys(everyone, game.over and not truncated),
-            dict.fromkeys(everyone, truncated),
-        )
+        terminations = dict.fromkeys(everyone, self._terminated(game))
+        truncations = dict.fromkeys(everyone, game.over and game.truncated)
         return observations, self._pay(game), terminations, truncations, infos
 
     def _report(self, replaced_for: str | None = None) -> tuple[dict[str, Observation], Infos]:
@@ -45,7 +47,9 @@ class AuthorsParallelEnv(AllSeats, ParallelEnv[str, Observation, Any]):
         if self.render_mode == "human":
             self.render()
         infos = {agent: {"active_agent": active, **self._info(agent == replaced_for)} for agent in everyone}
-        return {agent: self.observe(agent) for agent in everyone}, infos
+        return {agent: self.observe(agent) for agent in everyone}, self._with_masks(
+            infos
+        ) if self._mask_in_info else infos
 
 
 parallel_env = AuthorsParallelEnv

@@ -12,6 +12,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from authors_env.envs.deals import Deck, given_deck
+from authors_env.envs.learner_forms import LearnerBatch
 from authors_env.envs.learners import KEYWORDS, Learners, Outcome
 from authors_env.envs.settings import RENDER_FPS, Settings
 from authors_env.errors import AuthorsError
@@ -20,8 +21,19 @@ from authors_env.support.values import flag
 from authors_env.tables.tables import Rows
 
 
-class OneSeatVecEnv(VecEnv):
-    """Many one-seat games, with masks for MaskablePPO and the episode statistics that `Monitor` would add."""
+class OneSeatVecEnv(LearnerBatch, VecEnv):
+    """Many one-seat games, with masks for MaskablePPO and the episode statistics that `Monitor` would add.
+
+    A game that reaches `max_asks` has been paid its outcome, so its info has `cut_off`, and not the
+    `TimeLimit.truncated` on which SB3 adds the critic's estimate. It takes the arguments of `OneSeatEnv`, and these.
+
+    Args:
+        n_envs: The number of games.
+        seed: Seeds the first `reset`.
+        max_episode_steps: Truncates an episode after this many of the learner's steps, as `TimeLimit` does.
+        reuse_buffers: Lets two sets of arrays take turns, in place of new ones at each step.
+        threads: None follows `set_threads`. Results do not depend on it.
+    """
 
     def __init__(
         self,
@@ -34,11 +46,12 @@ class OneSeatVecEnv(VecEnv):
         seat: int | None = None,
         trust_pickle: bool = False,
         trust_code: bool = False,
+        max_episode_steps: int | None = None,
         reuse_buffers: bool = False,
         threads: int | None = None,
         **keywords: Any,
     ) -> None:
-        also = (*KEYWORDS, "n_envs", "seed", "reuse_buffers", "threads")
+        also = (*KEYWORDS, "n_envs", "seed", "max_episode_steps", "reuse_buffers", "threads")
         self.settings = settings = Settings.read(game, keywords, on_illegal="replace", also=also)
         self.rules, self.render_mode = settings.rules, settings.render_mode
         # SB3 stores a step's observation only after the next step, so two buffers take turns.
@@ -53,14 +66,16 @@ class OneSeatVecEnv(VecEnv):
             trust_code=trust_code,
             buffers=buffers,
             threads=threads,
+            max_episode_steps=max_episode_steps,
         )
         super().__init__(self._learners.count, settings.observation_space(), settings.action_space())
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
         self._actions: Any = None
-        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+        self._returns = np.zeros(self.num_envs)
         self._started = time.time()
         if seed is not None:
             self.seed(seed)
+        self._seal()
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next reset. Returns the seeds with which single envs would play the same games."""
@@ -77,17 +92,17 @@ class OneSeatVecEnv(VecEnv):
         self._reset_seeds()
         self._reset_options()
         self._learners.reset(seeds, {deck: np.array(rows, np.int64) for deck, rows in decks.items()})
-        self._returns[:], self._lengths[:] = 0, 0
+        self._returns[:] = 0
         observations, self.reset_infos = self._report(np.zeros(self.num_envs, np.bool_))
         return observations
 
     def step_async(self, actions: Any) -> None:
+        self._learners.require_open()
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
         outcome = self._learners.step(self._actions)
         self._returns += outcome.rewards
-        self._lengths += 1
         dones = outcome.terminated | outcome.truncated
         ended = np.flatnonzero(dones)
         endings = self._end(ended, outcome) if len(ended) else []
@@ -101,16 +116,14 @@ class OneSeatVecEnv(VecEnv):
         """Deal again in these finished games. Returns what their infos say of the games that ended."""
         learners, elapsed = self._learners, round(time.time() - self._started, 6)
         vectors, results = learners.observe_some(rows)[0], learners.results(rows)
-        endings = [
-            {
-                "terminal_observation": vectors[index],
-                "TimeLimit.truncated": bool(outcome.truncated[row]),
-                "episode": {"r": round(float(self._returns[row]), 6), "l": int(self._lengths[row]), "t": elapsed},
-                **{name: values[index].item() for name, values in results.items()},
-            }
-            for index, row in enumerate(rows.tolist())
-        ]
-        self._returns[rows], self._lengths[rows] = 0, 0
+        results["cut_off"] = learners.tables.truncated[rows]
+        endings = []
+        for index, row in enumerate(rows.tolist()):
+            timed_out = outcome.timed_out is not None and bool(outcome.timed_out[row])
+            episode = {"r": round(float(self._returns[row]), 6), "l": int(learners.steps[row]), "t": elapsed}
+            ending = {"terminal_observation": vectors[index], "TimeLimit.truncated": timed_out, "episode": episode}
+            endings.append(ending if timed_out else ending | {name: one[index].item() for name, one in results.items()})
+        self._returns[rows] = 0
         learners.deal(rows)
         return endings
 
@@ -121,22 +134,6 @@ class OneSeatVecEnv(VecEnv):
             {"action_mask": mask, "seat": seat, "illegal_action": illegal, "TimeLimit.truncated": False}
             for mask, seat, illegal in zip(masks, self._learners.seats.tolist(), replaced.tolist(), strict=True)
         ]
-
-    def action_masks(self) -> NDArray[np.int8]:
-        """[env, action], for the observations last returned."""
-        return self._learners.masks()
-
-    def set_opponents(self, opponents: Any) -> None:
-        """Draw the other seats from this agent, or list of agents, from each env's next game on."""
-        self._learners.opponents.replace(opponents)
-
-    def set_partner(self, partner: Any) -> None:
-        """As `set_opponents`, for the learner's teammates. None draws them from the opponents."""
-        self._learners.opponents.replace_partner(partner)
-
-    def state(self) -> NDArray[np.float32]:
-        """The whole truth of each game, for critics; see `state_layout`."""
-        return self._learners.state()
 
     def get_images(self) -> Sequence[Any]:
         if self.render_mode != "rgb_array":
@@ -149,33 +146,24 @@ class OneSeatVecEnv(VecEnv):
         return super().render(mode)
 
     def close(self) -> None:
-        self.settings.close_window()
+        """Close the window and end the agents' programs. `step` is then refused until the next `reset`."""
+        self._learners.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """The envs share their attributes."""
-        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+        """Each env's attribute. They differ in `seat` and `players`, and share the rest."""
+        return self._attribute_of_each(attr_name, list(self._get_indices(indices)))
 
-    def _require_all(self, what: str, indices: VecEnvIndices) -> None:
-        if set(self._get_indices(indices)) != set(range(self.num_envs)):
-            raise AuthorsError(f"{what} applies to all the envs of a native batch; leave out indices")
+    def has_attr(self, attr_name: str) -> bool:
+        return attr_name in ("seat", "players") or super().has_attr(attr_name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        self._require_all("set_attr", indices)
-        setattr(self, attr_name, value)
+        """Set `opponents`, `partner` or `seat`, for all the envs. The other settings are refused."""
+        self._require_all("set_attr", self._get_indices(indices))
+        self._set_for_all(attr_name, value)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any) -> list[Any]:
-        if method_name in ("action_masks", "state"):
-            rows = getattr(self, method_name)()
-            return list(rows if indices is None else rows[list(self._get_indices(indices))])
-        if method_name == "render":
-            return [self._learners.render(row) for row in self._get_indices(indices)]
-        if method_name in ("set_opponents", "set_partner"):
-            self._require_all(method_name, indices)
-            getattr(self, method_name)(*args, **keywords)
-            return [None] * self.num_envs
-        raise AttributeError(
-            f"the envs offer action_masks, state, render, set_opponents and set_partner, not {method_name!r}"
-        )
+        """Call `action_masks`, `state`, `render`, `set_opponents` or `set_partner`."""
+        return self._call_each(method_name, list(self._get_indices(indices)), args, keywords)
 
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None

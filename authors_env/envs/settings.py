@@ -10,17 +10,21 @@ from gymnasium import spaces
 from authors_env.errors import AuthorsError
 from authors_env.observation.layout import Encoding, Part, bounds, observation_layout, state_layout
 from authors_env.rules import OPTIONS, Rules
-from authors_env.support.values import choice, real
+from authors_env.support.values import choice, flag, real
 from authors_env.view import View
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
 RENDER_FPS = 2
 _ENCODING = ("observation", "history_length", "version")
-_KEYWORDS = (*_ENCODING, "reward", "win_bonus", "on_illegal", "render_mode")
+KEYWORDS = (*_ENCODING, "reward", "win_bonus", "terminate_on_cut_off", "on_illegal", "render_mode")
 
 
 def _box(parts: dict[str, Part]) -> spaces.Box:
     return spaces.Box(*bounds(parts), dtype=np.float32)
+
+
+def checked_render_mode(mode: object) -> str | None:
+    return None if mode is None else choice("render_mode", mode, RENDER_MODES)
 
 
 @dataclass
@@ -33,13 +37,15 @@ class Settings:
     render_mode: str | None
     _warned: bool = False
     _screen: Any = None
+    terminate_on_cut_off: bool = False
+    closed: bool = False  # from `close` until the next `reset`
 
     @classmethod
     def read(
         cls, game: str | Rules, keywords: dict[str, Any], *, on_illegal: str = "raise", also: tuple[str, ...] = ()
     ) -> "Settings":
         """Check a constructor's keywords. `also` names those that it has taken itself, for the error's hint."""
-        given = {choice("option", key, (*OPTIONS, *_KEYWORDS, *also)): value for key, value in keywords.items()}
+        given = {choice("option", key, (*OPTIONS, *KEYWORDS, *also)): value for key, value in keywords.items()}
         if len(given) < len(keywords):
             raise AuthorsError("an option is given twice")
         if misspelt := [key for key in also if key in given]:
@@ -48,7 +54,6 @@ class Settings:
         win_bonus = real("win_bonus", given.get("win_bonus", 0.0))
         if win_bonus and not books:
             raise AuthorsError("win_bonus adds to reward='books' only")
-        mode = given.get("render_mode")
         return cls(
             Rules.of(game, **{key: value for key, value in given.items() if key in OPTIONS}),
             Encoding(**{key: value for key, value in given.items() if key in _ENCODING}),
@@ -56,7 +61,8 @@ class Settings:
             win_weight=win_bonus if books else 1.0,
             replace_illegal=choice("on_illegal", given.get("on_illegal", on_illegal), ("raise", "replace"))
             == "replace",
-            render_mode=None if mode is None else choice("render_mode", mode, RENDER_MODES),
+            render_mode=checked_render_mode(given.get("render_mode")),
+            terminate_on_cut_off=flag("terminate_on_cut_off", given.get("terminate_on_cut_off", False)),
         )
 
     def observation_space(self) -> spaces.Box:
@@ -85,6 +91,10 @@ class Settings:
 
             self._screen = Screen()
         return self._screen.picture(view) if self.render_mode == "rgb_array" else self._screen.show(view)
+
+    def close(self) -> None:
+        self.closed = True
+        self.close_window()
 
     def close_window(self) -> None:
         if self._screen is not None:

@@ -11,11 +11,11 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from authors_env.envs.deals import given_deck
+from authors_env.envs.learner_forms import GeneratorSeeded, LearnerBatch
 from authors_env.envs.learners import KEYWORDS, Flags, Learners
 from authors_env.envs.settings import RENDER_FPS, RENDER_MODES, Settings
 from authors_env.errors import AuthorsError, IllegalMove, brief
 from authors_env.rules import Rules
-from authors_env.support.seeds import checked_seed
 from authors_env.support.values import choice, flag
 from authors_env.tables.tables import Rows
 
@@ -29,8 +29,20 @@ def _autoreset_mode(mode: object) -> AutoresetMode:
     return AutoresetMode(choice("autoreset_mode", mode, [known.value for known in AutoresetMode]))
 
 
-class OneSeatVectorEnv(VectorEnv[Vectors, Any, Any]):
-    """Gives what `SyncVectorEnv` gives over `OneSeatEnv`s, except that one seed is hashed into a seed for each env."""
+class OneSeatVectorEnv(GeneratorSeeded, LearnerBatch, VectorEnv[Vectors, Any, Any]):
+    """What `gymnasium.make_vec("authors_env:Authors-v0", num_envs=N)` makes: many one-seat games in one call.
+
+    It gives what `SyncVectorEnv` gives over `OneSeatEnv`s, except that one seed is hashed into a seed for each env.
+    It takes the arguments of `OneSeatEnv`, and these.
+
+    Args:
+        num_envs: The number of games.
+        autoreset_mode: "next_step", "same_step" or "disabled", or an `AutoresetMode`.
+        max_episode_steps: Truncates an episode after this many of the learner's steps, as `TimeLimit` does.
+        disable_env_checker: Accepted as `gymnasium.make` accepts it. A native batch has no checker.
+        reuse_buffers: Lets each step overwrite the arrays that the last one returned.
+        threads: None follows `set_threads`. Results do not depend on it.
+    """
 
     metadata = {  # noqa: RUF012
         "render_modes": list(RENDER_MODES),
@@ -49,11 +61,13 @@ class OneSeatVectorEnv(VectorEnv[Vectors, Any, Any]):
         trust_pickle: bool = False,
         trust_code: bool = False,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        disable_env_checker: bool | None = None,
         reuse_buffers: bool = False,
         threads: int | None = None,
         **keywords: Any,
     ) -> None:
-        also = (*KEYWORDS, "num_envs", "autoreset_mode", "reuse_buffers", "threads")
+        also = (*KEYWORDS, "num_envs", "autoreset_mode", "max_episode_steps", "reuse_buffers", "threads")
         self.settings = settings = Settings.read(game, keywords, on_illegal="replace", also=also)
         self.rules, self.render_mode = settings.rules, settings.render_mode
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
@@ -69,6 +83,7 @@ class OneSeatVectorEnv(VectorEnv[Vectors, Any, Any]):
             trust_code=trust_code,
             buffers=buffers,
             threads=threads,
+            max_episode_steps=max_episode_steps,
         )
         self.num_envs = self._learners.count
         self.single_observation_space = settings.observation_space()
@@ -76,6 +91,7 @@ class OneSeatVectorEnv(VectorEnv[Vectors, Any, Any]):
         self.single_state_space = settings.state_space()
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._over = np.zeros(self.num_envs, np.bool_)
+        self._seal()
 
     @cached_property
     def observation_space(self) -> spaces.Space[Any]:  # type: ignore[override]
@@ -90,12 +106,12 @@ class OneSeatVectorEnv(VectorEnv[Vectors, Any, Any]):
         chosen = self._reset_mask((options or {}).get("reset_mask"))
         seeds: Sequence[int | None] | None = None
         if isinstance(seed, list | tuple | range) or (isinstance(seed, np.ndarray) and seed.ndim):
-            seeds = learners.checked_seeds(seed)
-        elif seed is not None:
-            seed = checked_seed(seed)
-            super().reset(seed=seed)
-            seeds = learners.spread(seed)
+            seeds, self._generator_assigned = learners.checked_seeds(seed), False
+        elif (ours := self._seed_of_reset(seed)) is not None:
+            super().reset(seed=None if seed is None else ours)
+            seeds = learners.spread(ours)
         learners.reset(seeds, {deck: np.flatnonzero(chosen)})
+        self.closed = False
         self._over &= ~chosen
         return self._report(np.zeros(self.num_envs, np.bool_))
 
@@ -106,15 +122,19 @@ class OneSeatVectorEnv(VectorEnv[Vectors, Any, Any]):
         return mask
 
     def step(self, actions: Any) -> tuple[Vectors, NDArray[np.float64], Flags, Flags, Infos]:
+        """Play one action in each game. If any is refused, no game moves."""
         learners, was_over = self._learners, self._over
+        learners.require_open()
         resting = np.flatnonzero(was_over)
         if len(resting) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise IllegalMove(f"env {resting[0]}: the game is over; call reset(options={{'reset_mask': ...}})")
-        rewards, terminated, truncated, replaced = learners.step(actions, was_over if len(resting) else None)
+        rewards, terminated, truncated, replaced, timed_out = learners.step(actions, was_over if len(resting) else None)
         terminated[resting] = truncated[resting] = False
         over = terminated | truncated
         ended = np.flatnonzero(over)
-        ending = self._scattered(learners.results(ended), ended, over) if len(ended) else {}
+        decided = over if timed_out is None else over & ~timed_out
+        rows = np.flatnonzero(decided)
+        ending = self._scattered(learners.results(rows), rows, decided) if len(rows) else {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP:
             if len(ended):
                 ending = self._final_infos(ending, ended, over, replaced)
@@ -154,21 +174,30 @@ class OneSeatVectorEnv(VectorEnv[Vectors, Any, Any]):
         infos = {"action_mask": masks, "seat": self._learners.seats.copy(), "illegal_action": replaced}
         return observations, infos | {f"_{name}": np.ones(self.num_envs, np.bool_) for name in infos}
 
-    def action_masks(self) -> NDArray[np.int8]:
-        """[env, action], as in the last info."""
-        return self._learners.masks()
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """Each env's attribute, or the result of its method.
 
-    def set_opponents(self, opponents: Any) -> None:
-        """Draw the other seats from this agent, or list of agents, from each env's next game on."""
-        self._learners.opponents.replace(opponents)
+        The methods are `action_masks`, `state`, `render`, `set_opponents` and `set_partner`.
+        """
+        rows = list(range(self.num_envs))
+        if callable(getattr(type(self), name, None)):
+            return tuple(self._call_each(name, rows, arguments, keywords))
+        return tuple(self._attribute_of_each(name, rows))
 
-    def set_partner(self, partner: Any) -> None:
-        """As `set_opponents`, for the learner's teammates. None draws them from the opponents."""
-        self._learners.opponents.replace_partner(partner)
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Each env's attribute. They differ in `seat` and `players`, and share the rest."""
+        return self.call(name)
 
-    def state(self) -> Vectors:
-        """The whole truth of each game, for critics; see `state_layout`."""
-        return self._learners.state()
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set `opponents`, `partner` or `seat`. A list has a value for each env, and they must be the same."""
+        if isinstance(values, list | tuple):
+            if len(values) != self.num_envs or any(value != values[0] for value in values):
+                raise AuthorsError(
+                    f"set_attr reads a list as a value for each of the {self.num_envs} envs, and a native batch has "
+                    "one for all. For agents to draw from, call set_opponents or set_partner"
+                )
+            values = values[0]
+        self._set_for_all(name, values)
 
     def render(self) -> tuple[Any, ...] | None:
         """A frame for each env; in `human` mode the first env is shown."""
@@ -179,5 +208,5 @@ class OneSeatVectorEnv(VectorEnv[Vectors, Any, Any]):
 
     def close_extras(self, **_keywords: Any) -> None:
         # Gymnasium also closes an env when it is collected, even one whose constructor refused its keywords.
-        if hasattr(self, "settings"):
-            self.settings.close_window()
+        if hasattr(self, "_learners"):
+            self._learners.close()

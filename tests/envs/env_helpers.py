@@ -165,3 +165,11 @@ def started(form, game, seed=0, **keywords):
     made = form(game, **keywords)
     made.reset(seed)
     return made
+
+
+def bare(made):
+    return getattr(made.env, "unwrapped", made.env)
+
+
+def states(made):
+    return np.atleast_2d(bare(made).state())

@@ -8,6 +8,7 @@ import pytest
 from env_helpers import (
     ROWS,
     assert_same,
+    bare,
     batched_forms,
     every_copy,
     every_form,
@@ -16,13 +17,10 @@ from env_helpers import (
     replacing,
     single_forms,
     started,
+    states,
 )
 
 from authors_env import AuthorsError, IllegalMove, MalformedMove, Rules, observation_layout, state_layout
-
-
-def states(made):
-    return np.atleast_2d(getattr(made.env, "unwrapped", made.env).state())
 
 
 @every_preset
@@ -136,7 +134,7 @@ def test_options_still_apply_after_a_seeded_reset(form, game):
     fresh = form(game, **keywords)
     assert_same(made.reset(5), fresh.reset(5))
     assert_same(made.random_steps(20), fresh.random_steps(20))
-    settings = getattr(made.env, "unwrapped", made.env).settings
+    settings = bare(made).settings
     assert (settings.rules, settings.book_weight) == (Rules.preset(game, **options), 1)
     assert "totals" in observation_layout(settings.rules, **vars(settings.encoding))
 
@@ -196,7 +194,7 @@ def test_reset_deals_again_when_a_game_is_over_at_the_deal(form):
 @every_form
 def test_a_step_before_the_first_reset_is_refused(form):
     made = form("authors")
-    made.mover, made.env = "player_0", getattr(made.env, "unwrapped", made.env)
+    made.mover, made.env = "player_0", bare(made)
     with pytest.raises(AuthorsError, match=r"call reset\(\) first"):
         made.step([0] * ROWS if form.batched else 0)
 

@@ -213,7 +213,17 @@ def assert_same_infos(native, synced):
 @every_preset
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_the_native_vector_env_equals_a_sync_one(game, mode):
-    keywords = {"num_envs": 4, "opponents": ["closer", "random"], "reward": "books", "max_asks": 90}
+    assert_native_equals_sync(game, mode, max_asks=90)
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize("max_asks", [20, 2000])
+def test_a_step_limit_truncates_the_native_vector_env_as_it_does_a_sync_one(mode, max_asks):
+    assert_native_equals_sync("go-fish", mode, max_episode_steps=5, max_asks=max_asks, disable_env_checker=True)
+
+
+def assert_native_equals_sync(game, mode, **keywords):
+    keywords |= {"num_envs": 4, "opponents": ["closer", "random"], "reward": "books"}
     native = gymnasium.make_vec(env_id(game), autoreset_mode=mode, **keywords)
     synced = gymnasium.make_vec(
         env_id(game), vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **keywords
@@ -263,8 +273,9 @@ def test_a_refused_reset_leaves_the_games_as_they_were(arguments, message):
 
 
 @every_preset
-def test_the_native_vec_env_equals_a_dummy_one(game):
-    keywords = {"reward": "books", "max_asks": 70}
+@pytest.mark.parametrize("limits", [{"max_asks": 70}, {"max_asks": 20, "max_episode_steps": 4}])
+def test_the_native_vec_env_equals_a_dummy_one(game, limits):
+    keywords = {"reward": "books", **limits}
     native = authors_env.sb3.make_vec_env(game, n_envs=4, **keywords)
     dummy = DummyVecEnv([lambda: Monitor(OneSeat(game, **keywords).env)] * 4)
     dummy._seeds = list(native.seed(3))
@@ -283,7 +294,8 @@ def test_the_native_vec_env_equals_a_dummy_one(game):
                 endings += 1
                 # Our mask and seat go with the observation that is returned, and so with the new game.
                 other |= {name: dummy.reset_infos[row][name] for name in ("action_mask", "seat")}
-            assert_same(info, other)
+            info.pop("cut_off", None)
+            assert_same(info, dict(other))
     assert endings >= 4
 
 

@@ -7,10 +7,13 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
+import torch
 from env_helpers import Batch, Vector, assert_same, started
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv
+
+from authors_env import frozen_copy
 
 START_METHODS = [method for method in ("fork", "spawn") if method in multiprocessing.get_all_start_methods()]
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded, use of fork")
@@ -56,6 +59,33 @@ def test_gymnasiums_async_vector_env_plays_the_native_games():
         assert_same(native.reset(seed=[1, 2]), separate.reset(seed=[1, 2]))
     finally:
         separate.close()
+
+
+@pytest.mark.skipif("fork" not in START_METHODS, reason="needs fork")
+@pytest.mark.parametrize("kind", ["champion", "save", "model"])
+def test_networks_play_in_workers_forked_after_torch_has_run_on_several_threads(kind, tmp_path):
+    model = MaskablePPO("MlpPolicy", "authors_env:GoFish-v0")
+    model.save(tmp_path / "model.zip")
+    opponents = {"champion": "champion", "save": tmp_path / "model.zip", "model": frozen_copy(model)}[kind]
+    keywords, threads = {"opponents": opponents, "trust_pickle": True, "seat": 3}, torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        torch.ones(512, 512).matmul(torch.ones(512, 512)).exp()
+        # A pool comes first, since Gymnasium's constructor would wait for ever on a worker that hangs.
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            alone = pool.apply_async(first_observation, [keywords]).get(timeout=300)
+        separate = gymnasium.make_vec("GoFish-v0", 2, "async", vector_kwargs={"context": "fork"}, **keywords)
+        try:
+            separate.reset_async(seed=[1, 2])
+            assert_same(separate.reset_wait(timeout=300)[0][0], alone)
+        finally:
+            separate.close(terminate=True)
+    finally:
+        torch.set_num_threads(threads)
+
+
+def first_observation(keywords):
+    return gymnasium.make("GoFish-v0", **keywords).reset(seed=1)[0]
 
 
 WITHOUT_TORCH = """

@@ -1,4 +1,4 @@
-"""An observation, decoded as docs/environments.md says, matches the game."""
+"""An observation, decoded as docs/observations.md says, matches the game."""
 
 import random
 import re
@@ -15,7 +15,7 @@ from authors_env.engine.log import EVENT_KINDS
 from authors_env.events import Ask, BookLaid, Claim, Deal, Pass, Refill
 from authors_env.observation.layout import EVENT_COLUMNS, LEVELS, PART_NAMES
 
-PAGE = (Path(__file__).parents[2] / "docs" / "environments.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "observations.md").read_text(encoding="utf-8")
 
 
 def table(first_heading):

@@ -1,0 +1,131 @@
+"""What the one-seat forms offer alike: changing the players, and for the batches, a view of each env."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from gymnasium.utils import seeding
+from numpy.typing import NDArray
+
+from authors_env.envs.attributes import SETTINGS, Configured
+from authors_env.envs.learners import Learners
+from authors_env.envs.opponents import OPPONENT, PARTNER
+from authors_env.errors import AuthorsError
+from authors_env.support.seeds import checked_seed
+
+
+class LearnerForm(Configured):
+    _learners: Learners
+
+    def set_opponents(self, opponents: Any) -> None:
+        """Draw the other seats from this agent, or list of agents, from each env's next game on.
+
+        A model is seated as it is, and so goes on changing while it learns; `frozen_copy` makes one that does not.
+        """
+        self._learners.opponents.replace(opponents)
+
+    def set_partner(self, partner: Any) -> None:
+        """As `set_opponents`, for the learner's teammates. None draws them from the opponents."""
+        self._learners.opponents.replace_partner(partner)
+
+    @property
+    def opponents(self) -> Any:
+        """The opponents, as they were given. Assigning to it calls `set_opponents`."""
+        return self._learners.opponents.given(OPPONENT)
+
+    @opponents.setter
+    def opponents(self, opponents: Any) -> None:
+        self.set_opponents(opponents)
+
+    @property
+    def partner(self) -> Any:
+        """The partner, as it was given. Assigning to it calls `set_partner`."""
+        return self._learners.opponents.given(PARTNER)
+
+    @partner.setter
+    def partner(self, partner: Any) -> None:
+        self.set_partner(partner)
+
+
+class GeneratorSeeded:
+    """Gymnasium lets a caller assign `np_random` in place of giving a seed. Our streams are keyed, so it gives one."""
+
+    _np_random: np.random.Generator | None
+    _np_random_seed: int | None
+    _generator_assigned = False
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """A generator that is assigned here seeds the next `reset` that has no seed of its own."""
+        if self._np_random is None:
+            self._np_random, self._np_random_seed = seeding.np_random()
+        return self._np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        if not isinstance(generator, np.random.Generator):
+            raise AuthorsError(f"np_random must be a numpy.random.Generator, not a {type(generator).__name__}")
+        self._np_random, self._np_random_seed, self._generator_assigned = generator, -1, True
+
+    def _seed_of_reset(self, seed: int | None) -> int | None:
+        """The seed that a reset was given, or else one from a newly assigned generator."""
+        if seed is not None:
+            seed = checked_seed(seed)
+        elif self._generator_assigned:
+            seed = int(self.np_random.integers(2**63))
+        self._generator_assigned = False
+        return seed
+
+
+class LearnerBatch(LearnerForm):
+    """A native batch has no single envs in it, and answers for them."""
+
+    num_envs: int
+
+    @property
+    def seat(self) -> int | None:
+        """The learners' seat, or None if it is drawn for each game. It may be assigned, for the games to come."""
+        return self._learners.fixed_seat
+
+    @seat.setter
+    def seat(self, seat: int | None) -> None:
+        self._learners.fix_seat(seat)
+
+    def action_masks(self) -> NDArray[np.int8]:
+        """[env, action], for the observations last returned."""
+        return self._learners.masks()
+
+    def state(self) -> NDArray[np.float32]:
+        """The whole truth of each game, for critics; see `state_layout`."""
+        return self._learners.state()
+
+    def _attribute_of_each(self, name: str, rows: list[int]) -> list[Any]:
+        learners = self._learners
+        if name in ("seat", "players"):
+            learners.require_ready()
+            return learners.seats[rows].tolist() if name == "seat" else [learners.opponents.names(row) for row in rows]
+        if name in ("observation_space", "action_space", "state_space"):
+            return [getattr(self.settings, name)()] * len(rows)
+        return [getattr(self, name)] * len(rows)
+
+    def _require_all(self, what: str, rows: Iterable[int]) -> None:
+        if set(rows) != set(range(self.num_envs)):
+            raise AuthorsError(f"{what} applies to all the envs of a native batch; leave out indices")
+
+    def _set_for_all(self, name: str, value: Any) -> None:
+        """A name that is no setting is the caller's own, unless it looks like a slip of the pen."""
+        if name not in SETTINGS and (near := difflib.get_close_matches(name.lower(), SETTINGS, n=1, cutoff=0.88)):
+            raise AuthorsError(f"{name!r} is no setting; did you mean {near[0]!r}?")
+        setattr(self, name, value)
+
+    def _call_each(self, name: str, rows: list[int], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[Any]:
+        if name in ("action_masks", "state"):
+            return list(getattr(self, name)()[rows])
+        if name == "render":
+            return [self._learners.render(row) for row in rows]
+        if name in ("set_opponents", "set_partner"):
+            self._require_all(name, rows)
+            getattr(self, name)(*arguments, **keywords)
+            return [None] * len(rows)
+        raise AttributeError(f"the envs offer action_masks, state, render, set_opponents and set_partner, not {name!r}")
