@@ -53,7 +53,8 @@ def main(steps: int, games: int, runners: int, address: str | None) -> None:
         ray.init(address=address)
     else:
         start_local_ray(runners)
-    register_env("authors", lambda _: PettingZooEnv(authors_env.env(RULES, reward="books", history_length=0)))
+    keywords = {"reward": "books", "terminate_on_cut_off": True, "history_length": 0}
+    register_env("authors", lambda _: PettingZooEnv(authors_env.env(RULES, **keywords)))
     config = (
         PPOConfig()
         .environment("authors", disable_env_checking=True)  # RLlib's check plays an action without the mask

@@ -1,8 +1,9 @@
 """The code in the README and the docs runs, and their links lead somewhere."""
 
+import multiprocessing
 import os
 import re
-import subprocess
+import runpy
 import sys
 from pathlib import Path
 
@@ -25,11 +26,27 @@ def script_of(text):
     return "\n".join(lines)
 
 
+def run_here(folder):
+    os.chdir(folder)
+    sys.path.insert(0, str(folder))
+    multiprocessing.set_start_method(None, force=True)
+    for stream, name in ((sys.stdout, "page.out"), (sys.stderr, "page.err")):
+        os.dup2(os.open(name, os.O_WRONLY | os.O_CREAT), stream.fileno())
+    runpy.run_path(str(folder / "page.py"), run_name="__main__")
+
+
 def run(script, folder):
-    # A process of its own, so that a page cannot lean on another's imports or change this one's settings.
+    """The exit status and errors of a process of its own, so that no page leans on another or changes this one.
+
+    It is forked from one that has imported the large libraries, which would otherwise cost each page seconds.
+    """
     (folder / "page.py").write_text(script, encoding="utf-8")
-    environment = {**os.environ, "OMP_NUM_THREADS": "1"}
-    return subprocess.run([sys.executable, "page.py"], cwd=folder, env=environment, capture_output=True, text=True)
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["numba", "sb3_contrib", "torch._dynamo"])
+    process = context.Process(target=run_here, args=[folder])
+    process.start()
+    process.join()
+    return process.exitcode, (folder / "page.err").read_text(encoding="utf-8")
 
 
 def text_of(page):
@@ -40,15 +57,16 @@ def text_of(page):
     "page", [page for page in PAGES if script_of(text_of(page)).strip()], ids=lambda page: page.name
 )
 def test_a_pages_python_blocks_run(page, tmp_path):
-    result = run(script_of(text_of(page)), tmp_path)
-    assert result.returncode == 0, f"the line numbers are those of {page.name}:\n{result.stderr}"
+    status, errors = run(script_of(text_of(page)), tmp_path)
+    assert status == 0, f"the line numbers are those of {page.name}:\n{errors}"
 
 
 def test_blocks_share_names_and_a_broken_one_fails_at_its_line(tmp_path):
     page = "```python\nx = 0\n```\n<!-- no-run -->\n```python\nx = 1\n```\n- item\n  ```python\n  1 / x\n  ```\n"
-    result = run(script_of(page), tmp_path)
-    assert "line 10" in result.stderr
-    assert "ZeroDivisionError" in result.stderr
+    status, errors = run(script_of(page), tmp_path)
+    assert status == 1
+    assert "line 10" in errors
+    assert "ZeroDivisionError" in errors
 
 
 def anchors(page):

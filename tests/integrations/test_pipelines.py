@@ -18,23 +18,24 @@ LIBRARIES = {"maskable_ppo": "sb3_contrib", "torchrl": "torchrl", "tianshou": "t
 
 def run_example(name, folder, *arguments):
     """What the example printed, and its win share's interval against each opponent."""
-    if not importlib.util.find_spec(LIBRARIES[name]):
-        pytest.skip(f"{LIBRARIES[name]} is not installed; `make test-integrations` installs it")
+    library = LIBRARIES[name.removesuffix("_cards")]
+    if not importlib.util.find_spec(library):
+        pytest.skip(f"{library} is not installed; `make test-integrations` installs it")
     # RLlib makes a results folder in the home folder.
-    environment = {**os.environ, "HOME": str(folder), "AUTHORS_CACHE_DIR": str(cache_root()), "OMP_NUM_THREADS": "1"}
+    environment = {**os.environ, "HOME": str(folder), "AUTHORS_CACHE_DIR": str(cache_root())}
     command = [sys.executable, EXAMPLES / f"train_{name}.py", *arguments]
     run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=1200)
     assert run.returncode == 0, run.stderr[-4000:]
     print(run.stdout)
-    rows = re.findall(r"(random|closer) .* ([\d.]+)% to ([\d.]+)%", run.stdout)
+    rows = re.findall(r"(random|counter|closer) .* ([\d.]+)% to ([\d.]+)%", run.stdout)
     return run.stdout, {against: (float(low), float(high)) for against, low, high in rows}
 
 
-@pytest.mark.parametrize("name", ["maskable_ppo", "torchrl", "tianshou"])
+@pytest.mark.parametrize("name", ["maskable_ppo", "torchrl", "torchrl_cards", "tianshou"])
 def test_a_light_example_trains_with_masks_and_is_scored(name, tmp_path):
     # The examples raise on a masked action, and so does the evaluation.
     _, intervals = run_example(name, tmp_path, "--steps", "256", "--games", "30")
-    assert list(intervals) == ["random", "closer"]
+    assert list(intervals) == ["counter" if name.endswith("cards") else "random", "closer"]
 
 
 @pytest.mark.slow
@@ -43,6 +44,14 @@ def test_an_example_learns_to_beat_random_play(name, tmp_path):
     printed, intervals = run_example(name, tmp_path)
     assert intervals["random"][0] > 100 / 3 + 5
     assert name != "rllib" or "2 env runners played" in printed
+
+
+@pytest.mark.slow
+def test_the_cards_network_learns_the_full_game_in_torchrl(tmp_path):
+    printed, _ = run_example("torchrl_cards", tmp_path)
+    rows = re.findall(r"(\w+) +closer .* ([\d.]+)% to ([\d.]+)%", printed)
+    intervals = {name: (float(low), float(high)) for name, low, high in rows}
+    assert intervals["trained"][0] > max(25, intervals["untrained"][1])
 
 
 @pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested")
