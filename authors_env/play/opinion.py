@@ -46,14 +46,15 @@ class Opinion:
 def _value_unit(agent: Agent) -> str:
     """What a network's value is measured in, from the config that its checkpoint records."""
     try:
-        trained = agent.checkpoint.training["config"]["env"]  # type: ignore[attr-defined]
-        reward, bonus = trained["reward"], float(trained.get("win_bonus", 0))
+        config = agent.checkpoint.training["config"]  # type: ignore[attr-defined]
+        reward, bonus = config["env"]["reward"], float(config["env"].get("win_bonus", 0))
+        discounted = ", discounted" if config["ppo"]["gamma"] < 1 else ""
     except (AttributeError, KeyError, TypeError, ValueError):
         return "in the reward that the network was trained on"
     if reward == "win":
-        return f"where a win is +1 and a loss is −{1 / (agent.rules.sides - 1):.2g}"
+        return f"where a win is +1 and a loss is −{1 / (agent.rules.sides - 1):.2g}{discounted}"
     rival = "the other side" if agent.rules.sides == 2 else "the average rival"
-    return f"books still to gain on {rival}" + (f", with a win worth {bonus:g} more" if bonus else "")
+    return f"books still to gain on {rival}" + (f", with a win worth {bonus:g} more" if bonus else "") + discounted
 
 
 def _best_actions(probabilities: NDArray[np.float64]) -> list[int]:
