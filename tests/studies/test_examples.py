@@ -7,6 +7,10 @@ from pathlib import Path
 import pytest
 import torch
 
+from authors_env import evaluate
+from authors_env.networks.checkpoint import load_checkpoint, untrained
+from authors_training import load_config, train
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
@@ -28,7 +32,19 @@ def test_advantages_follow_each_seats_own_moves(ppo):
     assert known[:, 0].tolist() == [True, True, True, False]
 
 
+@pytest.mark.slow
 def test_the_self_play_loop_learns(ppo, capsys):
     ppo["main"](steps=120_000, games=600, seed=0)
     before, after = re.findall(r"random .* ([\d.]+)% to ([\d.]+)%", capsys.readouterr().out)
     assert float(after[0]) > float(before[1]) + 5
+
+
+@pytest.mark.slow
+def test_the_network_with_a_memory_learns(tmp_path):
+    name = f"{EXAMPLES / 'memory_network.py'}:Net"
+    changes = {"network.name": name, "rules.ranks": 4, "steps": 150_000, "processes": 1, "saving.check_games": 0}
+    config = load_config("study", changes)
+    trained = load_checkpoint(train(config, tmp_path, progress=False), trust_code=True)
+    control = untrained(config.rules, name, encoding=config.encoding)
+    (gain,) = evaluate(trained, "random", games=900, compare=control, sample=True).comparisons
+    assert gain.interval[0] > 0.1

@@ -1,0 +1,140 @@
+"""`authors export`: ONNX Runtime gives what torch gives."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from authors_env import AuthorsError, BatchEnv, Rules, load_checkpoint
+from authors_env.cli.main import main
+from authors_env.networks.checkpoint import untrained
+from authors_env.networks.contract import MASKED_LOGIT
+from authors_env.networks.export import export_onnx
+from authors_env.observation.layout import Encoding
+from authors_env.rules import PRESETS
+
+onnxruntime = pytest.importorskip("onnxruntime")
+ROOT = Path(__file__).parents[2]
+SMALL = Rules.preset("authors", players=3, ranks=3)
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def assert_agrees(path, checkpoint, batch, moves):
+    """Through random play, with each side carrying its own memory from move to move."""
+    session = onnxruntime.InferenceSession(path)
+    about = json.loads(session.get_modelmeta().custom_metadata_map["authors_env"])
+    rules = Rules.from_dict(about["rules"])
+    player, env = checkpoint.player(rules), BatchEnv(rules, batch, seed=1, **about["encoding"])
+    ours = [player.initial_state(batch)] if player.remembers else []
+    theirs = {"state": np.array([about["initial_state"]] * batch, np.float32)} if ours else {}
+    assert [each.name for each in session.get_inputs()] == ["observation", "mask", *theirs]
+    step, generator = env.reset(), np.random.default_rng(0)
+    for _ in range(moves):
+        mask = step.action_mask == 1
+        with torch.no_grad():
+            logits, value, *ours = player.network(torch.tensor(step.observation), torch.tensor(mask), *ours)
+        names = ["logits", "value", "next_state"][: 2 + len(ours)]
+        found = session.run(names, {"observation": step.observation, "mask": mask, **theirs})
+        for got, expected in zip(found, [np.where(mask, logits, MASKED_LOGIT), value, *ours], strict=True):
+            np.testing.assert_allclose(got, expected, atol=1e-4)
+        theirs = {"state": found[-1]} if ours else {}
+        step = env.step((generator.random(mask.shape) * mask).argmax(1))
+
+
+def test_a_network_of_ones_own_with_a_memory_exports_only_with_trust(capsys):
+    shutil.copy(ROOT / "examples" / "memory_network.py", "net.py")
+    checkpoint = untrained(SMALL, "net.py:Net", {"width": 8}, Encoding("history", 4))
+    checkpoint.save("own.safetensors")
+    assert main(["export", "own.safetensors", "own.onnx"]) == 2
+    assert "--trust-code" in capsys.readouterr().err
+    assert main(["export", "own.safetensors", "own.onnx", "--trust-code"]) == 0
+    assert not capsys.readouterr().err
+    assert str(Path.cwd()).encode() not in Path("own.onnx").read_bytes()
+    for batch in (1, 64):
+        assert_agrees("own.onnx", checkpoint, batch, moves=5)
+
+
+@pytest.mark.slow
+def test_a_file_is_replaced_only_when_asked(capsys):
+    (checkpoint := untrained(Rules.preset("literature"), "mlp", {"width": 8})).save("mlp.safetensors")
+    Path("mlp.onnx").write_text("mine")
+    assert main(["export", "mlp.safetensors", "mlp.onnx"]) == 2
+    assert "--overwrite" in capsys.readouterr().err
+    assert Path("mlp.onnx").read_text() == "mine"
+    assert main(["export", "mlp.safetensors", "mlp.onnx", "--overwrite"]) == 0
+    for batch in (1, 64):
+        assert_agrees("mlp.onnx", checkpoint, batch, moves=2)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["closer", "a.onnx"], "not a network"),
+        ([str(ROOT / "tests" / "data" / "checkpoint-v1.safetensors"), "a.onnx"], "release 0.1"),
+        (["model.zip", "a.onnx"], "save_checkpoint"),
+        (["missing.safetensors", "a.onnx"], "no such"),
+        (["a.onnx", "mlp.safetensors", "--overwrite"], "must end in .onnx"),
+    ],
+)
+def test_what_cannot_be_exported_is_refused(words, message, capsys):
+    assert main(["export", *words]) == 2
+    assert message in capsys.readouterr().err
+    assert not list(Path().iterdir())
+
+
+class Linear(torch.nn.Module):
+    def __init__(self, spec):
+        super().__init__()
+        self.layer = torch.nn.Linear(spec.observation_size, spec.actions)
+
+
+class Branching(Linear):
+    def forward(self, observation, mask):
+        logits = self.layer(observation)
+        return logits if observation.sum() > 0 else -logits, logits[:, 0]
+
+
+class OtherwiseInExport(Linear):
+    def forward(self, observation, mask):
+        logits = self.layer(observation)
+        return logits + torch.compiler.is_exporting(), logits[:, 0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "message"), [(Branching, "data-dependent"), (OtherwiseInExport, "disagree")])
+def test_a_network_that_does_not_survive_tracing_is_refused(kind, message):
+    with pytest.raises(AuthorsError, match=message):
+        export_onnx(untrained(SMALL, kind), "a.onnx")
+    assert not list(Path().iterdir())
+
+
+def test_a_stored_file_of_format_1_still_runs():
+    data = ROOT / "tests" / "data"
+    assert_agrees(data / "export-v1.onnx", load_checkpoint(data / "export-v1.safetensors"), 3, moves=3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("network", ["cards", "mlp", "gru"])
+@pytest.mark.parametrize("game", PRESETS)
+def test_every_network_exports_for_every_preset(network, game):
+    checkpoint = untrained(Rules.preset(game), network)
+    export_onnx(checkpoint, "a.onnx")
+    for batch in (1, 64):
+        assert_agrees("a.onnx", checkpoint, batch, moves=300)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("level", ["history", "knowledge"])
+def test_cards_exports_for_another_table_at_every_level(level):
+    (checkpoint := untrained(Rules.preset("authors"), encoding=Encoding(level))).save("cards.safetensors")
+    assert main(["export", "cards.safetensors", "a.onnx", "--game", "authors-pool", "--set", "players=2"]) == 0
+    assert onnxruntime.InferenceSession("a.onnx").get_outputs()[0].shape == ["batch", 52]
+    for batch in (1, 64):
+        assert_agrees("a.onnx", checkpoint, batch, moves=100)
