@@ -40,13 +40,23 @@ class Game(Position):
         deal_key: int | None = None,
     ) -> None:
         rules = Rules.of(rules)
-        super().__init__(rules, np.zeros(1, GAME), EventLog(rules))
-        self._fixed = [rules.deck.order(cards) for cards in decks]
+        fixed = [rules.deck.order(cards) for cards in decks]
         if deck is not None:
-            if self._fixed:
+            if fixed:
                 raise AuthorsError("give either deck or decks, not both")
-            self._fixed = [rules.deck.order(deck)]
-        self._deal_key = stream_key(checked_seed(seed), "deal") if deal_key is None else deal_key
+            fixed = [rules.deck.order(deck)]
+        self._start(rules, stream_key(checked_seed(seed), "deal") if deal_key is None else deal_key, fixed)
+
+    @classmethod
+    def _from_order(cls, rules: Rules, deal_key: int, order: list[int]) -> "Game":
+        """As `Game(rules, deck=..., deal_key=...)`, for a deck of card indices that needs no checking."""
+        game = cls.__new__(cls)
+        game._start(rules, deal_key, [order])
+        return game
+
+    def _start(self, rules: Rules, deal_key: int, fixed: list[list[int]]) -> None:
+        super().__init__(rules, np.zeros(1, GAME), EventLog(rules))
+        self._deal_key, self._fixed = deal_key, fixed
         self._dealt: list[bytes] = []
         self._receipts: tuple[Receipts, ...] = ((),) * rules.players
         self._noted_events = self._noted_hands = self._noted_stock = 0
@@ -119,10 +129,12 @@ class Game(Position):
 
     @property
     def turn(self) -> int:
+        """The seat on turn. It means nothing once the game is over."""
         return self._turn
 
     @property
     def over(self) -> bool:
+        """Whether the game has ended or been cut off."""
         return self._phase == OVER
 
     def hand(self, seat: int) -> list[str]:
@@ -137,7 +149,7 @@ class Game(Position):
 
     @property
     def deal_key(self) -> int:
-        """What shuffles the hands that no deck fixes."""
+        """What shuffles the hands that no deck fixes. It gives the deals away, so keep it from agents."""
         return self._deal_key
 
     @property
@@ -159,22 +171,27 @@ class Game(Position):
         return played
 
     def view(self, seat: int) -> View:
-        """All that this seat may know, and nothing else."""
+        """All that this seat may know, and nothing else. It is a snapshot: later moves do not change it."""
         seat = self._seat(seat)
         self._note_receipts()
         return View(self.rules, self._records, seat, self._log, self._receipts[seat])
 
     def legal_moves(self) -> list[str]:
+        """The moves of the seat on turn, as text that `play` takes, with a claim in its steps; none once over."""
         return self.view(self._turn).legal_moves()
 
     def play(self, move: str) -> None:
-        """Play a move given as text. IllegalMove names the broken rule and leaves the game unchanged."""
+        """Play a move like "ask 2 JC", or a claim whole or in steps.
+
+        IllegalMove names the broken rule and leaves the game unchanged.
+        """
         for action in self.view(self._turn).to_actions(move):
             self.play_action(action)
 
     def play_action(self, action: int) -> None:
         """As `play`, for an action number."""
-        action = checked_action(self.rules, action)
+        if type(action) is not int or not 0 <= action < self.rules.num_actions:
+            action = checked_action(self.rules, action)
         fault, self._phase, self._turn, count = play_one(self._spec, self._records, action)
         if fault:
             raise refused_action(self.rules, self._turn, action, fault)

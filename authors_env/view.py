@@ -49,18 +49,19 @@ class Knowledge:
 
 
 def _unpacked(card_sets: NDArray[np.int64], cards: int) -> NDArray[np.bool_]:
-    return np.asarray(card_sets[..., None] >> np.arange(cards) & 1, dtype=np.bool_)
+    octets = np.ascontiguousarray(card_sets, "<i8")[..., None].view(np.uint8)
+    return np.unpackbits(octets, axis=-1, count=cards, bitorder="little").view(np.bool_)
 
 
-class _MoveTexts(NamedTuple):
+class MoveTexts(NamedTuple):
     by_action: NDArray[np.object_]
     actions: dict[str, int]
 
 
 @lru_cache(maxsize=256)
-def _move_texts(rules: Rules, seat: int, claiming: bool) -> _MoveTexts:
+def move_texts(rules: Rules, seat: int, claiming: bool) -> MoveTexts:
     texts = [moves.action_text(rules, seat, action, claiming=claiming) for action in range(rules.num_actions)]
-    return _MoveTexts(np.array(texts, np.object_), {text: action for action, text in enumerate(texts)})
+    return MoveTexts(np.array(texts, np.object_), {text: action for action, text in enumerate(texts)})
 
 
 def observe(spec: Array, records: Array, seat: int, layout: Array, size: int, actions: int) -> tuple[Array, Array]:
@@ -75,12 +76,15 @@ class View(Position):
 
     seat: int
     """Whose view this is."""
-    _known_texts: _MoveTexts | None = None
 
     def __init__(self, rules: Rules, games: Array, seat: int, log: EventLog, receipts: Receipts = ()) -> None:
-        super().__init__(rules, np.zeros(1, GAME), log)
+        # Several times as quick as np.zeros, which visits every field of a record.
+        super().__init__(rules, np.frombuffer(bytearray(GAME.itemsize), GAME), log)
         self.seat = seat
         self._receipts = receipts
+        # Worked out when first needed, or beforehand for a whole batch of views.
+        self._known_texts: MoveTexts | None = None
+        self._known_mask = self._known_belief = b""
         redact(games, 0, seat, self._records)
 
     @classmethod
@@ -100,6 +104,9 @@ class View(Position):
 
         return transcript_of(self)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_known_texts": None}
+
     def _with_log(self, log: EventLog) -> "View":
         """This view, on another log of the same events. Agents that remember know a game by its log."""
         twin = View.__new__(type(self))
@@ -108,8 +115,10 @@ class View(Position):
 
     @property
     def redacted(self) -> Array:
-        """The game record without its secrets, for compiled agents."""
-        return self._records
+        """A copy of the game record without its secrets, for compiled agents."""
+        records = np.zeros(1, GAME)
+        np.frombuffer(records, np.uint8)[:] = np.frombuffer(self._records, np.uint8)
+        return records
 
     def _own(self, field: str) -> Any:
         return self._records["secret"][field][0]
@@ -117,7 +126,7 @@ class View(Position):
     @property
     def hand(self) -> list[str]:
         """This seat's cards, sorted by book."""
-        return self.rules.deck.names(int(self._own("hands")[self.seat]))
+        return self.rules.deck.names(self._records["secret"]["hands"].item(self.seat))
 
     def _received(self, *, dealt: bool) -> dict[int, tuple[str, ...]]:
         history, names = self.history, self.rules.deck.names
@@ -135,7 +144,7 @@ class View(Position):
 
     @property
     def open_claim(self) -> OpenClaim | None:
-        """The claim that this seat is in the middle of."""
+        """The claim that this seat is in the middle of, or None."""
         deck, unnamed, named = self.rules.deck, int(self._own("unnamed")), int(self._own("named"))
         if not unnamed:
             return None
@@ -147,34 +156,39 @@ class View(Position):
     def observation(
         self, observation: str = "belief", history_length: int = 16, version: int = 0
     ) -> NDArray[np.float32]:
-        """The vector that the environments give this seat."""
+        """The vector that the environments give this seat with these keywords, laid out by `observation_layout`."""
         layout = compiled_layout(self.rules, Encoding(observation, history_length, version))
         return np.asarray(observe(self._spec, self._records, self.seat, *layout, self.rules.num_actions)[0])
 
     def action_mask(self) -> NDArray[np.int8]:
-        """1 for each legal action; all 0 off turn."""
-        mask = np.empty(self.rules.num_actions, np.int8)
-        mask_of(self._spec, self._records, self.seat, mask)
-        return mask
+        """By action number, 1 where it is legal; all 0 off turn."""
+        return np.frombuffer(bytearray(self._mask()), np.int8)
 
-    def _texts(self) -> _MoveTexts:
+    def _mask(self) -> bytes:
+        if not self._known_mask:
+            mask = np.empty(self.rules.num_actions, np.int8)
+            mask_of(self._spec, self._records, self.seat, mask)
+            self._known_mask = mask.tobytes()
+        return self._known_mask
+
+    def _texts(self) -> MoveTexts:
         if self._known_texts is None:
-            self._known_texts = _move_texts(self.rules, self.seat, self.rules.teams and bool(self._own("unnamed")))
+            self._known_texts = move_texts(self.rules, self.seat, self.rules.teams and bool(self._own("unnamed")))
         return self._known_texts
 
     def legal_moves(self) -> list[str]:
         """The legal moves as text, in the order of their action numbers, with a claim in its steps; none off turn."""
-        moves: list[str] = self._texts().by_action[self.action_mask().view(np.bool_)].tolist()
+        moves: list[str] = self._texts().by_action[np.frombuffer(self._mask(), np.bool_)].tolist()
         return moves
 
     def describe(self, action: int) -> str:
-        """The text of an action number."""
+        """The text of an action number for this seat, legal or not, like "ask 2 JC"."""
         return str(self._texts().by_action[moves.checked_action(self.rules, action)])
 
     def to_actions(self, move: str) -> list[int]:
         """The action numbers of a legal move: one, or several for a whole claim. Else IllegalMove says why."""
         action = self._texts().actions.get(move) if isinstance(move, str) else None
-        if action is not None and not fault_of(self._spec, self._records, 0, self.seat, action):
+        if action is not None and self._mask()[action]:
             return [action]
         rules, parsed = self.rules, moves.parse_move(self.rules, move)
         text = moves.move_text(rules, parsed)
@@ -220,15 +234,21 @@ class View(Position):
 
     def knowledge(self, *, public: bool = False) -> Knowledge:
         """What this seat can deduce; with `public`, what anyone at the table can."""
-        insight, deck, places = self._insight(public=public)[0], self.rules.deck, self.rules.players + 1
-        holds, may_hold, some_of = (
-            _unpacked(insight[field][:places], len(deck.cards)) for field in ("holds", "may_hold", "some_of")
-        )
+        insight, deck, places = self._insight(public=public), self.rules.deck, self.rules.players + 1
+        card_sets = np.concatenate([insight["holds"], ~insight["may_hold"], insight["some_of"]])[:, :places]
+        holds, ruled_out, some_of = _unpacked(card_sets, len(deck.cards))
         holds_some = (holds | some_of).reshape(places, len(deck.books), -1).any(axis=2)
-        return Knowledge(holds, ~(holds | may_hold), np.asarray(holds_some))
+        return Knowledge(holds, ruled_out & ~holds, np.asarray(holds_some))
 
     def belief(self, *, public: bool = False) -> NDArray[np.float32]:
-        """The probability of holding, as [seat, card] with absolute seats and a last row for the stock."""
+        """The probability of holding, as [seat, card] with absolute seats and a last row for the stock.
+
+        It is an estimate from what is known, and models no player. With `public` it is an onlooker's.
+        """
+        if self._known_belief and not public:
+            return np.ndarray(
+                (self.rules.players + 1, len(self.rules.deck.cards)), np.float32, bytearray(self._known_belief)
+            )
         chances = np.empty((self.rules.players + 1, len(self.rules.deck.cards)), np.float32)
         belief_of(self._spec, self._records, self._insight(public=public), chances)
         return chances

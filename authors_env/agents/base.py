@@ -10,6 +10,8 @@ from authors_env.view import View
 
 
 class Agent(ABC):
+    """A player for one set of rules, as `make_agent` returns it. One agent may play any number of seats and games."""
+
     # A baseline's number lets `Tables` move it inside compiled code; any other agent is asked through `choose`.
     driver = OUTSIDE
     # Whether its move may depend on the earlier decisions that it was shown, and not only on the view.

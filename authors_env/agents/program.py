@@ -90,9 +90,9 @@ class ProgramAgent(TextAgent):
         except ProgramFault as fault:
             raise AgentFailure(f"{self.name} {fault}") from None
 
-    def _action(self, view: View, key: int | None = None) -> int:
+    def _decide(self, sitting: Sitting, view: View) -> int:
         try:
-            return super()._action(view, key)
+            return super()._decide(sitting, view)
         except AgentFailure as failure:
             self.close()
             lines = view.transcript().splitlines()

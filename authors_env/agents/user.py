@@ -13,6 +13,7 @@ import numpy as np
 
 from authors_env.agents.base import Agent
 from authors_env.agents.context import Context, ContextTracker
+from authors_env.agents.views import views_on_turn
 from authors_env.engine.position import EventLog
 from authors_env.errors import AuthorsError, IllegalMove, MalformedMove, brief
 from authors_env.moves import Move, checked_action, move_text, parse_move
@@ -194,8 +195,11 @@ class TextAgent(Agent):
             seats[view.seat] = Sitting(log, self._player(view.seat, key))
         return seats[view.seat]
 
-    def _action(self, view: View, key: int | None = None) -> int:
-        sitting = self._sitting(view, key)
+    def _action(self, view: View) -> int:
+        sitting = self._sitting(view, None)
+        return self._decide(sitting, view._with_log(sitting.lent_log))
+
+    def _decide(self, sitting: Sitting, view: View) -> int:
         if sitting.claimed and (claim := view.open_claim) and claim.card in sitting.claimed:
             answer = f"name {sitting.claimed[claim.card]}"
         else:
@@ -216,11 +220,12 @@ class TextAgent(Agent):
         return move_text(self.rules, Move(move.verb, holders, move.item))
 
     def choose(self, tables: Tables, rows: Rows) -> Rows:
-        actions = []
-        for row, key in zip(rows.tolist(), tables.seatings["agent_key"][rows].tolist(), strict=True):
-            game = tables.game(row)
+        actions, keys = [], tables.seatings["agent_key"][rows].tolist()
+        for row, key, view in zip(rows.tolist(), keys, views_on_turn(tables, rows), strict=True):
             try:
-                actions.append(self._action(game.view(game.turn), key))
+                sitting = self._sitting(view, key)
+                view._log = sitting.lent_log
+                actions.append(self._decide(sitting, view))
             except AgentFailure as failure:
                 failure.row = row
                 raise
@@ -253,4 +258,4 @@ class ViewAgent(TextAgent):
         return _called(self.name, self.target, **keywords)
 
     def _answer(self, sitting: Sitting, view: View) -> Any:
-        return _called(self.name, sitting.player.act, view._with_log(sitting.lent_log))
+        return _called(self.name, sitting.player.act, view)

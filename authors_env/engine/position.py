@@ -14,14 +14,14 @@ class EventLog:
     """A game's public events as words, decoded when first read. It only grows, so views can share it."""
 
     def __init__(self, rules: Rules) -> None:
-        self.rules = rules
+        self.rules, self.spec = rules, spec_of(rules)
         self.words: list[int] = []
         self._decoded: list[Event] = []
 
     def fork(self) -> "EventLog":
         """A log with the same events, to grow apart from this one."""
-        twin = EventLog(self.rules)
-        twin.words, twin._decoded = self.words.copy(), self._decoded.copy()
+        twin = EventLog.__new__(EventLog)
+        twin.__dict__ = {**vars(self), "words": self.words.copy(), "_decoded": self._decoded.copy()}
         return twin
 
     def replace(self, words: list[int]) -> None:
@@ -49,9 +49,12 @@ def cards_drawn(event: Event) -> int:
 class Position:
     """Everything at the table that is public."""
 
+    rules: Rules
+    """The rules of this game."""
+
     def __init__(self, rules: Rules, records: Array, log: EventLog) -> None:
         self.rules = rules
-        self._spec = spec_of(rules)
+        self._spec = log.spec
         self._records = records
         self._log = log
 
@@ -59,6 +62,8 @@ class Position:
         return self._records["public"][field][0]
 
     def _seat(self, seat: object) -> int:
+        if type(seat) is int and 0 <= seat < self.rules.players:
+            return seat
         return whole("seat", seat, 0, self.rules.players - 1)
 
     def _sides(self, field: str) -> tuple[int, ...]:
@@ -67,7 +72,7 @@ class Position:
 
     @property
     def turn(self) -> int:
-        """The seat on turn."""
+        """The seat on turn. It means nothing once the game is over."""
         return int(self._public("turn"))
 
     @property
@@ -77,6 +82,7 @@ class Position:
 
     @property
     def truncated(self) -> bool:
+        """Whether the game was cut off, by `max_asks` or by a long run of hands without a book."""
         return bool(self._public("truncated"))
 
     @property
@@ -106,23 +112,26 @@ class Position:
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
+        """How many cards each seat holds."""
         return tuple(self._public("sizes")[: self.rules.players].tolist())
 
     @property
     def stock_size(self) -> int:
+        """How many cards are left to draw."""
         return int(self._public("stock"))
 
     @property
     def books_in_play(self) -> tuple[str, ...]:
+        """The names of the books that have been neither laid down nor claimed in this hand."""
         deck, cards = self.rules.deck, int(self._public("in_play"))
         return tuple(name for book, name in enumerate(deck.books) if cards >> book * deck.book_size & 1)
 
     @property
     def final_claimer(self) -> int | None:
-        """In Literature, the seat that must claim every remaining book."""
+        """In Literature, the seat that must claim every remaining book; None while both teams have cards."""
         return self.turn if self._public("final_claimer") else None
 
     @property
     def history(self) -> tuple[Event, ...]:
-        """Every public event so far."""
+        """Every public event so far, over all hands. `str(event)` is a sentence."""
         return self._log.first(int(self._public("event_count")))
