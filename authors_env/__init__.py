@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from authors_env.arena.tournament import tournament
     from authors_env.envs.aec import env, raw_env
     from authors_env.envs.batch import BatchEnv
+    from authors_env.envs.dataset import record
     from authors_env.envs.parallel import parallel_env
     from authors_env.game import Game
     from authors_env.networks.checkpoint import load_checkpoint
@@ -29,8 +30,8 @@ __version__ = "0.2.0"
 __all__ = [
     "AuthorsError", "BatchEnv", "Game", "IllegalMove", "MalformedMove", "MissingExtra", "Rules", "View",
     "env", "evaluate", "frozen_copy", "get_threads", "load_checkpoint", "load_replay", "make_agent",
-    "observation_layout", "parallel_env", "raw_env", "save_checkpoint", "save_replay", "set_threads", "state_layout",
-    "tournament",
+    "observation_layout", "parallel_env", "raw_env", "record", "save_checkpoint", "save_replay", "set_threads",
+    "state_layout", "tournament",
 ]  # fmt: skip
 
 # Imported on first use, so that `authors --help` waits for neither Numba nor torch.
@@ -46,6 +47,7 @@ _HOMES = {
     "make_agent": "agents.names",
     "parallel_env": "envs.parallel",
     "raw_env": "envs.aec",
+    "record": "envs.dataset",
     "save_checkpoint": "sb3",
     "save_replay": "replay",
     "tournament": "arena.tournament",

@@ -8,7 +8,6 @@ import torch
 from torch import nn
 
 import authors_env
-from authors_env.envs.dataset import record
 
 # A small deck, so that a flat network learns within a minute.
 RULES = authors_env.Rules.preset("authors", players=3, ranks=4)
@@ -24,7 +23,7 @@ def decisions(episodes):
 def main(recorded: int, epochs: int, games: int) -> None:
     name = f"authors/small-deck-closer-{recorded}-v0"
     if name not in minari.list_local_datasets():
-        record("closer", name, against="counter", game=RULES, games=recorded, **SEEN)
+        authors_env.record("closer", name, against="counter", game=RULES, games=recorded, **SEEN)
     dataset = minari.load_dataset(name)
     # Whole games are held out, since the decisions of one game resemble each other.
     held_out, taught = map(

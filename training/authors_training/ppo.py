@@ -59,7 +59,9 @@ class Objective(nn.Module):
         self.networks, self.ppo = nn.ModuleList(each.network for each in rollouts), ppo
         self.seats = [each.room.rules.players for each in rollouts]
 
-    def forward(self, minibatch: Sequence[Run], centre: float, spread: float, entropy_weight: float) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, minibatch: Sequence[Run], centre: float, spread: float, entropy_weight: float
+    ) -> tuple[Tensor, Tensor]:
         """The loss and the metrics, each summed over the moves."""
         # Every weight must join the other processes' average, even one that this minibatch does not reach.
         nothing = 0 * torch.cat([each.flatten() for each in self.parameters()]).sum()

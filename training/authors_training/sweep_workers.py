@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from authors_env.errors import AuthorsError
 from authors_env.support.importing import described
+from authors_env.support.stopping import signals_as_interrupts
 from authors_training.config import Config
 from authors_training.runner import train
 
@@ -41,7 +42,7 @@ def _attempt(job: Job) -> str | None:
 
 def _work(parent: Connection) -> None:
     threading.Thread(target=_stop_with_the_parent, daemon=True).start()
-    with suppress(KeyboardInterrupt, EOFError, ConnectionError):
+    with suppress(KeyboardInterrupt, EOFError, ConnectionError), signals_as_interrupts():
         while True:
             parent.send(_attempt(parent.recv()))
 
@@ -72,11 +73,12 @@ class _Worker:
         return error
 
 
-def _dismiss(workers: list[_Worker]) -> None:
+def _dismiss(workers: list[_Worker], idle: list[_Worker]) -> None:
     """Ask each to save and stop, and wait. A second Ctrl-C kills them; their last saves stay intact."""
     try:
         for worker in workers:
-            worker.process.terminate()
+            if worker not in idle:
+                worker.process.terminate()
             worker.pipe.close()
         for worker in workers:
             worker.process.join()
@@ -106,4 +108,4 @@ def side_by_side(jobs: Iterable[Job], at_once: int) -> Generator[tuple[Job, str 
                     idle.append(worker)
                 yield worker.job, error
     finally:
-        _dismiss(workers)
+        _dismiss(workers, idle)

@@ -16,7 +16,6 @@ from authors_env.errors import AuthorsError
 from authors_env.jit.threads import MAX_THREADS, get_threads
 from authors_env.support.files import PathLike, user_path
 from authors_env.support.labels import printable
-from authors_env.support.progress import progress_bar
 from authors_env.support.values import whole
 from authors_training.config import Config
 from authors_training.config_file import load_config
@@ -119,14 +118,14 @@ def sweep(
     waiting = [Job(out / name, dataclasses.replace(each, trust_pickle=trust_pickle)) for name, each in planned.items()]
     _claim(out, resume=resume)
     errors: dict[Path, str | None] = {}
-    with (
-        progress_bar(len(waiting), "sweep", "runs", show=progress) as bar,
-        closing(side_by_side(waiting, jobs)) as ended,
-    ):
+    if progress:
+        print(
+            f"Training in {printable(str(out))}, {min(jobs, len(waiting))} of {len(waiting)} at a time", file=sys.stderr
+        )
+    with closing(side_by_side(waiting, jobs)) as ended:
         for job, error in ended:
             errors[job.folder] = error
             if progress:
-                line = f"{job.folder.name} " + ("is trained" if error is None else f"failed: {error}")
-                bar.write(f"[{len(errors)}/{len(waiting)}] {line}", file=sys.stderr)
-            bar.update()
+                outcome = "is trained" if error is None else f"failed: {error}"
+                print(f"[{len(errors)}/{len(waiting)}] {job.folder.name} {outcome}", file=sys.stderr)
     return [SweptRun(job.folder, job.config, errors[job.folder]) for job in waiting]
