@@ -126,6 +126,7 @@ class Rules:
 
     @classmethod
     def preset(cls, game: str = "authors", **options: Any) -> "Rules":
+        """The game of this name, with `options` in place of its defaults."""
         return cls(game, **options)
 
     @classmethod
@@ -156,9 +157,11 @@ class Rules:
 
     @property
     def sides(self) -> int:
+        """How many sides compete: two teams, or every seat for itself."""
         return 2 if self.teams else self.players
 
     def side(self, seat: int) -> int:
+        """The side for which a seat scores."""
         return seat % self.sides
 
     @property
@@ -173,10 +176,12 @@ class Rules:
 
     @cached_property
     def num_asks(self) -> int:
+        """How many actions are asks. They come first."""
         return (self.players - 1) * len(self.askable)
 
     @cached_property
     def num_actions(self) -> int:
+        """The size of the action space: the asks and, with teams, one action a book and one a seat."""
         return self.num_asks + (len(self.deck.books) + self.players if self.teams else 0)
 
     def _refuse_impossible(self) -> None:

@@ -3,7 +3,8 @@
 import math
 
 from authors_env.agents.sampled import SamplingAgent
-from authors_env.bots.baselines import CLOSER, baseline_action, hit_chance
+from authors_env.bots.asking import hit_chance
+from authors_env.bots.baselines import CLOSER, baseline_action
 from authors_env.engine.legal import ask_action, ask_of, look, opponents_with_cards, wanted_cards
 from authors_env.engine.play import act
 from authors_env.engine.records import OWN, PLAYING

@@ -14,6 +14,9 @@ NO_MOVE = -1
 @inlined
 def _likeliest_holder(spec: Record, facts: Record, own: Record, insight: Record, choices: int) -> int:
     card = lowest(own.unnamed)
+    for seat in range(spec.players):
+        if choices == 1 << seat or (choices >> seat) & (insight.holds[seat] >> card) & 1:
+            return seat
     first = spec.book_of[card] * spec.book_size
     for named in range(first, card):
         suppose(spec, insight, holder_at(own.named, named - first), named)

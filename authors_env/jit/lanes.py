@@ -14,6 +14,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from authors_env.jit.compile import Array, kernel
 
 LANES = 16
+HALF = LANES // 2
 _BYTES = ir.VectorType(ir.IntType(8), LANES)
 _FLOAT = ir.FloatType()
 _FLOATS = ir.VectorType(_FLOAT, LANES)
@@ -226,3 +227,52 @@ def event_row(_context: Any, _word: Any, _seat: Any, _players: Any) -> Any:
         return builder.sitofp(builder.add(fields, wrap), _FLOATS)
 
     return _LANES(types.int64, types.int64, types.int64), generate
+
+
+def _halved(builder: Any, values: Any) -> Any:
+    return builder.shuffle_vector(values, values, ir.VectorType(_WORD, HALF)(list(range(HALF))))
+
+
+@intrinsic
+def first_half(_context: Any, values: Any, rest: Any) -> Any:
+    """The first eight lanes of `values`, then `rest`. LLVM drops all the work that only the other eight needed."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        taken = [lane + LANES * (lane >= HALF) for lane in range(LANES)]
+        return builder.shuffle_vector(*_vectors(context, builder, signature, args), _WORDS(taken))
+
+    return _LANES(values, rest), generate
+
+
+@intrinsic
+def store_half(_context: Any, array: Any, _start: Any, _values: Any) -> Any:
+    """As `store`, for the first eight lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        half = _halved(builder, args[2])
+        builder.store(half, builder.bitcast(_address(context, builder, signature, args), half.type.as_pointer()), 4)
+
+    return types.void(array, types.int64, _LANES), generate
+
+
+@intrinsic
+def greatest(_context: Any, _values: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        values = args[0]
+        for half in (8, 4, 2, 1):
+            turned = builder.shuffle_vector(values, values, _WORDS([lane ^ half for lane in range(LANES)]))
+            values = builder.select(builder.fcmp_ordered(">", values, turned), values, turned)
+        return builder.extract_element(values, _WORD(0))
+
+    return types.float32(_LANES), generate
+
+
+@intrinsic
+def lanes_above(_context: Any, values: Any, floor: Any) -> Any:
+    """Bit i is set where lane i is above `floor`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.fcmp_ordered(">", *_vectors(context, builder, signature, args))
+        return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(values, floor), generate

@@ -12,13 +12,19 @@ _CARD_SILENCE, _RANK_SILENCE, _LEAST_KEPT, _REPEATED_ASK = 1.9, 1.1, 0.02, 0.9
 
 
 @inlined
-def silence_discount(spec: Record, facts: Record, insight: Record, seat: int) -> Array:
-    """By book: the more a seat has asked, the less likely it is to hold a book in which it never asked."""
+def silence_cost(spec: Record, facts: Record, insight: Record, seat: int) -> float:
+    """The more a seat has asked, the less likely it is to hold a book in which it never asked: by this share."""
     asks = from_bytes(facts.asked, seat * LANES)
-    held = from_strided_bits(books_touched(spec, insight.holds[seat]), spec.book_size, 0)
     evidence = (_RANK_SILENCE if spec.ask_rank else _CARD_SILENCE) * total(asks) / (insight.sizes[seat] + 2)
-    kept = max(1.0 / (1.0 + evidence * (1.0 + evidence)), _LEAST_KEPT)
-    discount = 1.0 - at_least(1.0 - asks, 0.0) * (1.0 - held) * (1.0 - kept)
+    return float(1.0 - max(1.0 / (1.0 + evidence * (1.0 + evidence)), _LEAST_KEPT))
+
+
+@inlined
+def silence_discount(spec: Record, size: int, facts: Record, insight: Record, seat: int, cost: float) -> Array:
+    """By book, what a seat's asks say of its holding any. `cost` is its `silence_cost`."""
+    asks = from_bytes(facts.asked, seat * LANES)
+    held = from_strided_bits(books_touched(spec, insight.holds[seat]), size, 0)
+    discount = 1.0 - at_least(1.0 - asks, 0.0) * (1.0 - held) * cost
     if spec.teams:
         # Claims turn on this: a seat that keeps asking in a half-suit probably holds the cards that it never asks for.
         repeats = _REPEATED_ASK * at_least(asks - 1.0, 0.0)
