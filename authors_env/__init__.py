@@ -14,7 +14,9 @@ from authors_env.support.moved import MOVED, MovedModules
 if TYPE_CHECKING:
     from authors_env.agents.names import make_agent
     from authors_env.agents.pickled import frozen_copy
+    from authors_env.arena.crossplay import crossplay
     from authors_env.arena.evaluation import evaluate
+    from authors_env.arena.gauntlet import gauntlet
     from authors_env.arena.tournament import tournament
     from authors_env.envs.aec import env, raw_env
     from authors_env.envs.batch import BatchEnv
@@ -28,8 +30,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 __all__ = [
-    "AuthorsError", "BatchEnv", "Game", "IllegalMove", "MalformedMove", "MissingExtra", "Rules", "View",
-    "env", "evaluate", "frozen_copy", "get_threads", "load_checkpoint", "load_replay", "make_agent",
+    "AuthorsError", "BatchEnv", "Game", "IllegalMove", "MalformedMove", "MissingExtra", "Rules", "View", "crossplay",
+    "env", "evaluate", "frozen_copy", "gauntlet", "get_threads", "load_checkpoint", "load_replay", "make_agent",
     "observation_layout", "parallel_env", "raw_env", "record", "save_checkpoint", "save_replay", "set_threads",
     "state_layout", "tournament",
 ]  # fmt: skip
@@ -39,9 +41,11 @@ _HOMES = {
     "BatchEnv": "envs.batch",
     "Game": "game",
     "View": "view",
+    "crossplay": "arena.crossplay",
     "env": "envs.aec",
     "evaluate": "arena.evaluation",
     "frozen_copy": "agents.pickled",
+    "gauntlet": "arena.gauntlet",
     "load_checkpoint": "networks.checkpoint",
     "load_replay": "replay",
     "make_agent": "agents.names",

@@ -124,9 +124,7 @@ class Entrants:
 
     def _paths(self, target: Any) -> list[Path] | None:
         """The files that a glob or a folder stands for; None for a single agent."""
-        if not isinstance(target, str | Path):
-            return None
-        if isinstance(target, str) and (target.lower() in AGENTS or target.lower().startswith("program:")):
+        if not isinstance(target, str | Path) or (isinstance(target, str) and target.lower() in AGENTS):
             return None
         path = user_path(target)
         if os.path.isdir(path):

@@ -53,21 +53,16 @@ def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _met(training: Any) -> Iterator[tuple[Any, Any]]:
+def _met(training: Any) -> Iterator[tuple[str, Any]]:
     """The name and SHA-256 of each agent at the tables of this run, and of the runs that it went on from."""
-    if isinstance(training, dict):
-        met = {
-            _table(one, "name"): _table(one, "sha256")
-            for one in _as_list(training.get("met"))
-            if isinstance(_table(one, "name"), str)
-        }
-        yield from met.items()
-        for role in ("opponents", "partner"):
-            for name in _as_list(_table(training, "config", "env", role)):
-                if isinstance(name, str) and name not in met:
-                    yield name, None
-        for key in _EARLIER_RUNS:
-            yield from _met(training.get(key))
+    if not isinstance(training, dict):
+        return
+    met = [(_table(one, "name"), _table(one, "sha256")) for one in _as_list(training.get("met"))]
+    named = [name for role in ("opponents", "partner") for name in _as_list(_table(training, "config", "env", role))]
+    met += [(name, None) for name in named if all(name != hashed for hashed, _ in met)]
+    yield from ((name, sha256) for name, sha256 in met if isinstance(name, str))
+    for key in _EARLIER_RUNS:
+        yield from _met(training.get(key))
 
 
 def trained_against(agent: Agent, opponent: Agent) -> bool:

@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 from arena_helpers import games_of, keeps_its_first_format, saved_with, use_a_small_gauntlet
 
-from authors_env import AuthorsError, Rules, __version__, evaluate, make_agent
+from authors_env import AuthorsError, Rules, __version__, evaluate, gauntlet, make_agent
 from authors_env.arena import panel
-from authors_env.arena.gauntlet import gauntlet
 from authors_env.arena.statistics import seeds_and_deals_interval, seeds_interval, share_interval
 from authors_env.cli.main import main
 from authors_env.rules import PRESETS
@@ -106,7 +105,10 @@ def test_the_interval_covers_the_mean_over_seeds_and_deals():
         ({"config": {"env": {"opponents": ["self"], "partner": " Counter,name=mate"}}}, ["counter"]),
         ({"strategist": {"network": {"config": {"env": {"opponents": ["closer"]}}}}}, ["closer"]),
         ({"started_from": {"started_from": {"met": [{"name": "planner", "sha256": None}]}}}, ["planner"]),
-        ({"met": [{"name": "renamed.safetensors", "sha256": "SPARRING"}]}, ["panel-sparring"]),
+        (
+            {"met": [{"name": "renamed.safetensors", "sha256": "SPARRING"}, {"name": "renamed.safetensors"}]},
+            ["panel-sparring"],
+        ),
         ({"met": [{"name": "authors-sparring.safetensors", "sha256": "another"}]}, []),
         ({"config": {"env": {"opponents": ["a/authors-self-play.safetensors", "b/closer.zip"]}}}, ["panel-self-play"]),
         ({"met": [3, {"name": []}], "config": {"env": 1}, "network": "closer"}, []),

@@ -1,12 +1,13 @@
 import itertools
 import json
+import shlex
+from pathlib import Path
 
 import numpy as np
 import pytest
 from arena_helpers import games_of, keeps_its_first_format
 
-from authors_env import AuthorsError, Game, Rules, evaluate, make_agent
-from authors_env.arena.crossplay import crossplay
+from authors_env import AuthorsError, Game, Rules, crossplay, evaluate, make_agent
 from authors_env.arena.matches import Schedule
 from authors_env.arena.statistics import difference_interval
 from authors_env.cli.main import main
@@ -112,3 +113,16 @@ def test_claims_with_no_chance_agree_with_the_views_own_belief():
     hopeless, with_an_ask = sum(hopeless_claims(rules, key) for key in keys)
     assert (habits.no_chance_claims, habits.no_chance_claims_with_an_ask_left) == (hopeless, with_an_ask)
     assert 0 < with_an_ask < hopeless
+
+
+def test_the_pages_commands_run(tmp_path, monkeypatch, capsys):
+    pytest.importorskip("torch")
+    page = (Path(__file__).parents[2] / "docs" / "partners.md").read_text("utf-8")
+    keys = "steps=256 env.games=16 ppo.rollout_steps=16 saving.check_games=0 processes=1 rules.players=4 rules.suits=2"
+    training = [word for key in keys.split() for word in ("--set", key)]
+    monkeypatch.chdir(tmp_path)
+    for line in page.split("```sh\n")[1].split("```")[0].splitlines():
+        words = shlex.split(line)[1:]
+        assert main([*words, *(training if words[0] == "train" else ["--games", "4"])]) == 0, line
+    assert len(json.loads((tmp_path / "reports" / "partners" / "results.json").read_text("utf-8"))["matrix"]) == 4
+    assert "drawn from: counter, runs/self-play-1" in capsys.readouterr().out
