@@ -34,6 +34,7 @@ def device_named(name: str) -> torch.device:
 class Cluster:
     def __init__(self, device: str, rank: int = 0, size: int = 1, meeting: str | None = None) -> None:
         self.device, self.rank, self.size = device_named(device), rank, size
+        self._averaging: list[torch.nn.Module] = []
         if meeting:
             loopback = next(name for _, name in socket.if_nameindex() if name.lower().startswith("lo"))
             # Otherwise Gloo would listen on the network. A process that dies closes its sockets, so none need time out.
@@ -52,6 +53,9 @@ class Cluster:
         return self.rank == 0
 
     def close(self) -> None:
+        # Left to free the process group, a wrapper would hold the GIL and wait for threads that need it, for ever.
+        for wrapper in self._averaging:
+            vars(wrapper).clear()
         if self.size > 1:
             distributed.destroy_process_group()
 
@@ -67,7 +71,8 @@ class Cluster:
         """The module, with its gradients averaged over the processes."""
         if self.size == 1:
             return module
-        return torch.nn.parallel.DistributedDataParallel(module, forward_sync_buffers=False)
+        self._averaging.append(torch.nn.parallel.DistributedDataParallel(module, forward_sync_buffers=False))
+        return self._averaging[-1]
 
     def average_gradients(self, parameters: Sequence[torch.nn.Parameter]) -> None:
         """For the trainers of release 0.1, whose gradients come from copies of the weights."""
