@@ -68,14 +68,13 @@ class GeneratorSeeded:
             raise AuthorsError(f"np_random must be a numpy.random.Generator, not a {type(generator).__name__}")
         self._np_random, self._np_random_seed, self._generator_assigned = generator, -1, True
 
-    def _seed_of_reset(self, seed: int | None) -> int | None:
+    def _seed_of_reset(self, seed: object) -> int | None:
         """The seed that a reset was given, or else one from a newly assigned generator."""
-        if seed is not None:
-            seed = checked_seed(seed)
-        elif self._generator_assigned:
-            seed = int(self.np_random.integers(2**63))
+        chosen = None if seed is None else checked_seed(seed)
+        if chosen is None and self._generator_assigned:
+            chosen = int(self.np_random.integers(2**63))
         self._generator_assigned = False
-        return seed
+        return chosen
 
 
 class LearnerBatch(LearnerForm):

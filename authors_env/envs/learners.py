@@ -20,7 +20,7 @@ from authors_env.observation.layout import compiled_layout
 from authors_env.support.seeds import checked_seed, stream_key, stream_keys
 from authors_env.support.values import flag, is_none, whole
 from authors_env.tables.kernels import MAX_REDEALS
-from authors_env.tables.tables import Rows, Tables, win_shares
+from authors_env.tables.tables import Rows, Tables
 
 Flags = NDArray[np.bool_]
 Seen = tuple[NDArray[np.float32], NDArray[np.int8]]
@@ -35,7 +35,6 @@ class Outcome(NamedTuple):
     terminated: Flags
     truncated: Flags
     replaced: Flags
-    timed_out: Flags | None = None  # with a step limit: the games that it stopped, unfinished and unpaid
 
 
 class Learners:
@@ -156,8 +155,7 @@ class Learners:
         self.steps += 1
         if self._step_limit is None:
             return outcome
-        limited = self.steps >= self._step_limit
-        return outcome._replace(truncated=outcome.truncated | limited, timed_out=limited & ~self.tables.over)
+        return outcome._replace(truncated=outcome.truncated | (self.steps >= self._step_limit))
 
     def play(self, actions: Rows, replaced: Flags) -> Outcome:
         # An opponent that fails leaves games half played, and only a reset mends that.
@@ -188,9 +186,11 @@ class Learners:
 
     def results(self, rows: Rows) -> dict[str, NDArray[Any]]:
         """The learners' win shares and books in these finished games."""
-        rules, games = self.tables.rules, self.tables.games[rows]
-        own = np.arange(len(rows)), self.seats[rows] % rules.sides
-        return {"win_share": win_shares(rules, games)[own], "books": games["public"]["totals"][own].astype(np.int64)}
+        # Only these two fields are gathered: a whole game is kilobytes.
+        public, sides = self.tables.games["public"], self.seats[rows] % self.tables.rules.sides
+        won = public["winners"][rows, None] >> np.arange(self.tables.rules.sides) & 1
+        shares = won[np.arange(len(rows)), sides] / np.maximum(won.sum(axis=1), 1)
+        return {"win_share": shares, "books": public["totals"][rows, sides].astype(np.int64)}
 
     def state(self) -> NDArray[np.float32]:
         self.require_ready()

@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from authors_env.envs.deals import Deck, given_deck
 from authors_env.envs.learner_forms import LearnerBatch
-from authors_env.envs.learners import KEYWORDS, Learners, Outcome
+from authors_env.envs.learners import KEYWORDS, Learners
 from authors_env.envs.settings import RENDER_FPS, Settings
 from authors_env.errors import AuthorsError
 from authors_env.rules import Rules
@@ -105,21 +105,20 @@ class OneSeatVecEnv(LearnerBatch, VecEnv):
         self._returns += outcome.rewards
         dones = outcome.terminated | outcome.truncated
         ended = np.flatnonzero(dones)
-        endings = self._end(ended, outcome) if len(ended) else []
+        endings = self._end(ended) if len(ended) else []
         observations, infos = self._report(outcome.replaced)
         for row, ending in zip(ended.tolist(), endings, strict=True):
             self.reset_infos[row] = {**infos[row], "illegal_action": False}
             infos[row] |= ending
         return observations, outcome.rewards, dones, infos
 
-    def _end(self, rows: Rows, outcome: Outcome) -> list[dict[str, Any]]:
+    def _end(self, rows: Rows) -> list[dict[str, Any]]:
         """Deal again in these finished games. Returns what their infos say of the games that ended."""
         learners, elapsed = self._learners, round(time.time() - self._started, 6)
         vectors, results = learners.observe_some(rows)[0], learners.results(rows)
         results["cut_off"] = learners.tables.truncated[rows]
-        endings = []
-        for index, row in enumerate(rows.tolist()):
-            timed_out = outcome.timed_out is not None and bool(outcome.timed_out[row])
+        endings, unfinished = [], ~learners.tables.over[rows]
+        for index, (row, timed_out) in enumerate(zip(rows.tolist(), unfinished.tolist(), strict=True)):
             episode = {"r": round(float(self._returns[row]), 6), "l": int(learners.steps[row]), "t": elapsed}
             ending = {"terminal_observation": vectors[index], "TimeLimit.truncated": timed_out, "episode": episode}
             endings.append(ending if timed_out else ending | {name: one[index].item() for name, one in results.items()})

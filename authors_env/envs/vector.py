@@ -128,11 +128,11 @@ class OneSeatVectorEnv(GeneratorSeeded, LearnerBatch, VectorEnv[Vectors, Any, An
         resting = np.flatnonzero(was_over)
         if len(resting) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise IllegalMove(f"env {resting[0]}: the game is over; call reset(options={{'reset_mask': ...}})")
-        rewards, terminated, truncated, replaced, timed_out = learners.step(actions, was_over if len(resting) else None)
+        rewards, terminated, truncated, replaced = learners.step(actions, was_over if len(resting) else None)
         terminated[resting] = truncated[resting] = False
         over = terminated | truncated
         ended = np.flatnonzero(over)
-        decided = over if timed_out is None else over & ~timed_out
+        decided = over & learners.tables.over  # a game that the step limit stopped has no outcome
         rows = np.flatnonzero(decided)
         ending = self._scattered(learners.results(rows), rows, decided) if len(rows) else {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP:
