@@ -96,6 +96,9 @@ def sections(
             if len(done) == len(waiting[row.game]):
                 yield row.game, _section(Rules(row.game), done)
                 done = []
+        if pool:  # workers that are killed leave their locks behind
+            pool.close()
+            pool.join()
 
 
 def with_sections(page: str, new: dict[str, str]) -> str:

@@ -56,7 +56,8 @@ def rules_for(
     return chosen_rules(arguments, own or Rules(default))
 
 
-def _show(outcome: Any, *, as_json: bool) -> None:
+def show(outcome: Any, *, as_json: bool) -> None:
+    """Print the figures; with JSON, their notes go to standard error."""
     if as_json:
         print(json.dumps(outcome.to_dict(), allow_nan=False), flush=True)
     else:
@@ -78,7 +79,7 @@ def measure(arguments: argparse.Namespace, play: Callable[..., Any]) -> int:
             outcome = play(**{name: getattr(arguments, name) for name in _PASSED_ON if name in arguments})
     except Exception as error:
         if hasattr(error, "outcome"):
-            _show(error.outcome, as_json=arguments.json)
+            show(error.outcome, as_json=arguments.json)
         raise
-    _show(outcome, as_json=arguments.json)
+    show(outcome, as_json=arguments.json)
     return INTERRUPTED if outcome.interrupted else 0
