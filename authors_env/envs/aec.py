@@ -35,7 +35,7 @@ class AuthorsEnv(AllSeats, AECEnv[str, Observation, Any]):
         if self._mask_in_info:
             self.infos = self._with_masks(self.infos)
         self.agent_selection = self.possible_agents[self.game.turn]
-        if self.render_mode == "human":
+        if self.settings.render_mode == "human":
             self.render()
 
     def step(self, action: Any) -> None:
@@ -61,7 +61,7 @@ class AuthorsEnv(AllSeats, AECEnv[str, Observation, Any]):
             self.terminations = dict.fromkeys(self.agents, self._terminated(game))
             self.truncations = dict.fromkeys(self.agents, game.truncated)
         self.agent_selection = self.possible_agents[game.turn]
-        if self.render_mode == "human":
+        if self.settings.render_mode == "human":
             self.render()
 
     def _leave(self, agent: str, action: Any) -> None:

@@ -72,7 +72,7 @@ class AllSeats(SingleGame):
             cycles = whole("max_cycles", cycles, 1)
             rules = rules.replace(max_asks=min(cycles * rules.players, rules.max_asks))
         self._max_cycles = cycles
-        self.settings.rules = vars(self)["rules"] = rules
+        self.settings.rules = self._fixed_rules = rules  # where the read-only `rules` is kept
 
     @property
     def game(self) -> Game:
@@ -122,7 +122,7 @@ class AllSeats(SingleGame):
             if not game.over:
                 self._game, self._seed, self._games_dealt, self._moves = game, seed, number + 1, 0
                 self._settled, self.settings.closed = settled, False
-                self._paid = [0.0] * self.rules.players
+                self._paid = [0.0] * len(self.possible_agents)
                 self.agents = self.possible_agents.copy()
                 return
         raise unplayable(self.rules, "anyone", deck)

@@ -18,19 +18,20 @@ class _Fixed:
     """An attribute that only the constructor sets. A `__setattr__` would slow every step down."""
 
     def __init__(self, name: str) -> None:
-        self.name = name
+        # Not through `vars(env)`: once that is asked for, Python reads all of the object's attributes more slowly.
+        self.name, self.store = name, f"_fixed_{name}"
 
     def __get__(self, env: Any, _owner: type | None = None) -> Any:
-        value = self if env is None else vars(env).get(self.name, _UNSET)
+        value = self if env is None else getattr(env, self.store, _UNSET)
         if value is _UNSET:
             raise AttributeError(f"{type(env).__name__!r} object has no attribute {self.name!r}")
         return value
 
     def __set__(self, env: Any, value: Any) -> None:
-        if env._sealed and vars(env).get(self.name, _UNSET) != value:
+        if env._sealed and getattr(env, self.store, _UNSET) != value:
             remedy = "give a seed" if self.name == "np_random" else "make a new one with the keywords that you want"
             raise AuthorsError(f"{self.name} cannot be set on this environment; {remedy}")
-        vars(env)[self.name] = value
+        setattr(env, self.store, value)
 
 
 class Configured:

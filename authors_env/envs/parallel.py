@@ -44,7 +44,7 @@ class AuthorsParallelEnv(AllSeats, ParallelEnv[str, Observation, Any]):
     def _report(self, replaced_for: str | None = None) -> tuple[dict[str, Observation], Infos]:
         everyone = self.possible_agents
         active = None if self.game.over else everyone[self.game.turn]
-        if self.render_mode == "human":
+        if self.settings.render_mode == "human":
             self.render()
         infos = {agent: {"active_agent": active, **self._info(agent == replaced_for)} for agent in everyone}
         return {agent: self.observe(agent) for agent in everyone}, self._with_masks(
