@@ -1,7 +1,7 @@
 """OpenSpiel's `Game` and `State` for each preset."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import pyspiel
@@ -87,6 +87,10 @@ class SpielGame(pyspiel.Game):
         # OpenSpiel's own way restores the C++ half of a game, without its Python attributes.
         return _game_from, (str(self),)
 
+    @cached_property
+    def recall(self) -> RecallObserver:
+        return RecallObserver(self.rules)
+
     def max_chance_nodes_in_history(self) -> int:
         return self._max_chance_nodes
 
@@ -150,6 +154,13 @@ class SpielState(pyspiel.State):
         if not table.over:
             return [0.0] * table.rules.players
         return table.earned(1.0, 0.0) if self.get_game().pays_books else table.earned(0.0, 1.0)
+
+    def information_state_tensor(self, player: int | None = None) -> list[float]:
+        """As OpenSpiel's own, which spends nearly all its time making a float for each of the many zeros."""
+        game, player = self.get_game(), self.current_player() if player is None else player
+        if game.recall.tensor is None or not 0 <= player < game.rules.players:
+            return list(super().information_state_tensor(player))
+        return game.recall.list_from(self, player)
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SpielState":
         """A state with the same information state for `player`, about evenly among all such deals."""

@@ -109,6 +109,15 @@ class RecallObserver:
             parts["open_claim"][deck.books.index(claim.book)] = 1
             self._mark("named", claim.book, claim.holders)
 
+    def list_from(self, state: Any, player: int) -> list[float]:
+        """The tensor as a list, whose zeros are all one object."""
+        assert self.tensor is not None
+        self.set_from(state, player)
+        values, places = [0.0] * len(self.tensor), np.flatnonzero(self.tensor != 0)
+        for place, value in zip(places.tolist(), self.tensor[places].tolist(), strict=True):
+            values[place] = value
+        return values
+
     def _mark(self, part: str, book: str, seats: tuple[int | None, ...]) -> None:
         deck = self._rules.deck
         for card, seat in enumerate(seats, deck.books.index(book) * deck.book_size):

@@ -105,6 +105,33 @@ def test_information_states_have_perfect_recall_and_tensors_tell_apart_just_what
     assert len(set.union(*tensors.values())) == len(tensors)
 
 
+def test_the_quick_information_state_is_the_one_that_openspiel_makes():
+    tried = 0
+    for state, rng in mixed_states(25, "quick tensor"):
+        seat = rng.randrange(state.num_players())
+        if state.get_game().get_type().provides_information_state_tensor:
+            assert state.information_state_tensor(seat) == pyspiel.State.information_state_tensor(state, seat)
+            tried += 1
+        with pytest.raises(pyspiel.SpielError):
+            state.information_state_tensor(state.num_players())
+    assert tried > 3
+
+
+@pytest.mark.parametrize("kind", ["OBSERVATION", "INFORMATION_STATE"])
+def test_rl_environment_plays_a_game_to_its_rewards(kind):
+    from open_spiel.python.rl_environment import Environment, ObservationType
+
+    game = load_game("literature", players=4, eights=True, max_asks=30)
+    env, rng = Environment(game, observation_type=ObservationType[kind]), random.Random(0)
+    env.seed(0)
+    step = env.reset()
+    while not step.last():
+        seat = step.current_player()
+        assert (len(step.observations["info_state"][seat]),) == env.observation_spec()["info_state"]
+        step = env.step([rng.choice(step.observations["legal_actions"][seat])])
+    assert step.rewards == env.get_state.node.table.earned(0, 1)
+
+
 def check_resampling(states):
     changed = 0
     for state, rng in states:
