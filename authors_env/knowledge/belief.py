@@ -137,7 +137,7 @@ def _prepare(spec: Record, shape: Shape, facts: Record, insight: Record, work: R
 
 @inlined
 def _expected(shape: Shape, work: Record, place: int) -> float:
-    return total(_padded(shape, load(work.expected, place * LANES), 0.0))
+    return float(total(_padded(shape, load(work.expected, place * LANES), 0.0)))
 
 
 @inlined

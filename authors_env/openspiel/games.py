@@ -160,7 +160,8 @@ class SpielState(pyspiel.State):
         game, player = self.get_game(), self.current_player() if player is None else player
         if game.recall.tensor is None or not 0 <= player < game.rules.players:
             return list(super().information_state_tensor(player))
-        return game.recall.list_from(self, player)
+        values: list[float] = game.recall.list_from(self, player)
+        return values
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SpielState":
         """A state with the same information state for `player`, about evenly among all such deals."""
