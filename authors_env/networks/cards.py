@@ -8,6 +8,11 @@ from authors_env.networks.features import Features, describe
 from authors_env.support.values import whole
 
 
+def _leaky(hidden: Tensor) -> Tensor:
+    """With a plain ReLU, most units die at the learning rates that suit this network."""
+    return nn.functional.leaky_relu_(hidden, 0.2)
+
+
 class Cards(nn.Module):
     """Shares its weights across cards, books and seats, so one set plays every table size and option.
 
@@ -29,7 +34,7 @@ class Cards(nn.Module):
         self.gain = nn.Parameter(torch.tensor(1.5))
         if blank.seats is not None:
             self.claim_out = nn.Linear(width, 1)
-            self.seat_out = nn.Sequential(nn.Linear(blank.seats.shape[2], 16), nn.ReLU(), nn.Linear(16, 1))
+            self.seat_out = nn.Sequential(nn.Linear(blank.seats.shape[2], 16), nn.LeakyReLU(0.2), nn.Linear(16, 1))
 
     def forward(self, observation: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         return self.from_features(self.features(observation, mask))
@@ -45,13 +50,13 @@ class Cards(nn.Module):
             rows = given.book_row[:, None].expand_as(by_book)
             return by_book.new_zeros(count, by_book.shape[1]).scatter_add(0, rows, by_book) / 4
 
-        books = self.book_in(given.books).relu_()
-        table = self.table_in(torch.cat([summed(books), given.table], 1)).relu_()
+        books = _leaky(self.book_in(given.books))
+        table = _leaky(self.table_in(torch.cat([summed(books), given.table], 1)))
         context, table_value = self.table_out(table).split([table.shape[1], 1], 1)
-        books = context.index_select(0, given.book_row).addmm_(books, self.book_mix.weight.T).relu_()
+        books = _leaky(context.index_select(0, given.book_row).addmm_(books, self.book_mix.weight.T))
         for_asks, book_logit, book_value = self.book_out(books).split([self.ask_out.shape[0], 1, 1], 1)
 
-        asks = for_asks.contiguous().index_select(0, given.ask_book).addmm_(given.asks, self.ask_in.weight.T).relu_()
+        asks = _leaky(for_asks.contiguous().index_select(0, given.ask_book).addmm_(given.asks, self.ask_in.weight.T))
         scores = asks @ self.ask_out + book_logit[:, 0].index_select(0, given.ask_book) + self.gain * given.ask_prior
         places = given.ask_row * rules.num_asks + given.ask_action
         logits = scores.new_zeros(count * rules.num_asks).scatter(0, places, scores).view(count, -1)

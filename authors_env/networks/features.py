@@ -52,6 +52,7 @@ def _holdings(planes: Planes, seats: slice) -> Named:
     chance, spotted = planes.chance[seats], planes.public.amax(0)
     absent, scale = 1 - chance, 2 / chance.shape[2]
     any_card = torch.maximum(1 - _product(absent, 2), planes.holds_some[seats])
+    placed = _sure(planes.public).sum(2)
     return {
         "expected": chance.sum(2) * scale,
         "certain": _sure(chance).sum(2) * scale,
@@ -59,6 +60,7 @@ def _holdings(planes: Planes, seats: slice) -> Named:
         "surely_some": planes.holds_some[seats],
         "asked": planes.asked[seats].sqrt() / 2,
         "recency": planes.recency[seats],
+        "passed_over": planes.missed_since[seats] * (placed.sum(0) - placed[seats]) * scale * any_card,
         "finishing": _product(torch.addcmul(chance, absent, spotted), 2) * any_card,
     }
 

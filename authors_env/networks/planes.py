@@ -18,6 +18,7 @@ class Planes(NamedTuple):
     public: Tensor  # the same for an onlooker
     asked: Tensor  # [seat, book, n]: how often the seat asked in the book
     recency: Tensor  # how lately it did
+    missed_since: Tensor  # 1 where the seat has ended a turn since the book's cards last moved
     holds_some: Tensor  # 1 where the seat must hold a card of the book
     misses: Tensor  # [n]: the latest events that are all misses
 
@@ -61,6 +62,9 @@ def cut(spec: NetworkSpec, observation: Tensor) -> Planes:
     ages = torch.arange(parts["events"].shape[0], device=observation.device)[:, None]
     is_ask = ((events["kind"] >= HIT) & (events["kind"] <= LUCKY)).float()
     recency = _by_seat_and_book(spec, events["seat"], events["book"], is_ask * FADING**ages, "sum")
+    lateness, nowhere = FADING**ages, torch.zeros_like(is_ask)
+    moved = _by_seat_and_book(spec, nowhere, events["book"], lateness * (events["kind"] == HIT), "amax")[:1]
+    missed = _by_seat_and_book(spec, events["seat"], nowhere, lateness * (events["kind"] == MISS), "amax")[:, :1]
     misses = torch.where(events["kind"] == MISS, ages.shape[0], ages).amin(0).float()
 
     by_book = len(spec.rules.deck.books), spec.rules.deck.book_size
@@ -79,4 +83,4 @@ def cut(spec: NetworkSpec, observation: Tensor) -> Planes:
         hand = parts["hand"].unflatten(0, by_book)[None]
         chance = _spread(torch.cat([2 * hand - 1, torch.where(hand > 0, -1.0, seen[1:])]), parts)
         public = _spread(torch.cat([seen[:1], seen[1:].clamp(min=0)]), parts)
-    return Planes(parts, chance, public, asked, recency, holds_some, misses)
+    return Planes(parts, chance, public, asked, recency, (missed > moved).float(), holds_some, misses)
