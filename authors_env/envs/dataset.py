@@ -64,11 +64,11 @@ def _play(agent: Agent, learners: Learners, seeds: list[int]) -> list[_Episode]:
     everyone = live = tables.all_rows[: len(seeds)]
     learners.reset([*seeds, *seeds[:1] * (tables.count - len(seeds))], {None: tables.all_rows})
     seen = [(live, *learners.observe_some(live))]
-    done = []
+    done: list[tuple[NDArray[Any], ...]] = []
     while len(live):
         actions = _chosen(agent, tables, live, stream_key(seeds[0], "recorded move", len(done)))
-        rewards, terminated, truncated, _ = learners.play(actions, np.zeros(tables.count, np.bool_))
-        done.append((live, actions[live], rewards[live], terminated[live], truncated[live]))
+        outcome = learners.play(actions, np.zeros(tables.count, np.bool_))
+        done.append((live, actions[live], outcome.rewards[live], outcome.terminated[live], outcome.truncated[live]))
         seen.append((live, *learners.observe_some(live)))
         live = live[~tables.over[live]]
     results = {"seat": learners.seats[everyone], **learners.results(everyone)}
@@ -160,7 +160,7 @@ def record(
     games, seed = whole("games", games, 1, MAX_GAMES), checked_seed(seed)
     for key in options:
         choice("option", key, (*OPTIONS, *_ENV_KEYWORDS))
-    others = {"opponents": _lasting_names("opponents", against)}
+    others: dict[str, Any] = {"opponents": _lasting_names("opponents", against)}
     if partner is not None:
         others["partner"] = _lasting_names("partner", partner)
     named = [agent, *(name for names in others.values() for name in names)]

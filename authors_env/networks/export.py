@@ -51,8 +51,8 @@ def _positions(spec: NetworkSpec) -> tuple[Tensor, Tensor]:
         masks = seen[-1][1]
         tables.advance(np.where(tables.over, tables.waiting(), (masks * generator.random(masks.shape)).argmax(1)))
     order = generator.permutation(_GAMES * _MOVES)
-    observations, masks = (torch.from_numpy(np.concatenate(arrays)[order]) for arrays in zip(*seen, strict=True))
-    return observations, masks.bool()
+    observations, masks = (np.concatenate(arrays)[order] for arrays in zip(*seen, strict=True))
+    return torch.from_numpy(observations), torch.from_numpy(masks == 1)
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from authors_env.arena.defaults import EVALUATION_GAMES
+from authors_env.arena.entrants import listed
 from authors_env.arena.evaluation import evaluate
 from authors_env.arena.results import Result
 from authors_env.arena.running import MAX_GAMES, checked_games
@@ -91,6 +92,10 @@ def _report_folder(report: PathLike, *, overwrite: bool) -> Path:
     for path in (folder / PAGE, folder / FIGURES):
         if os.path.lexists(path) and not overwrite:
             raise AuthorsError(f"{path} already exists; choose another folder, or pass --overwrite")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise AuthorsError(f"cannot write a report in {folder}: {error.strerror}") from None
     return folder
 
 
@@ -116,10 +121,10 @@ def compare(
     For the curves, up to ten checkpoints of each run play `curve_games` against the first opponent.
     """
     games, seed, notes = checked_games(games), checked_seed(seed), list[str]()
-    opponents = list(against) if isinstance(against, list | tuple) else [against]
+    opponents = listed(against)
     curve_games = min(games, _CURVE_GAMES) if curve_games is None else whole("curve_games", curve_games, 0, MAX_GAMES)
-    folder = None if report is None else _report_folder(report, overwrite=overwrite)
     found = _usable_groups([runs] if isinstance(runs, str | os.PathLike) else runs, notes, trust_code=trust_code)
+    folder = None if report is None else _report_folder(report, overwrite=overwrite)
     keys = differing_keys([group[0].config for group in found])
     shared: dict[str, Any] = {"sample": sample, "trust_code": trust_code, "trust_pickle": trust_pickle}
 
