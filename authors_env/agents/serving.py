@@ -55,7 +55,7 @@ class Server:
         if request.get("game") is None:
             return _Table()
         key = repr(request["game"])
-        table = self._tables[key] = self._tables.pop(key, None) or _Table()
+        table = self._tables[key] = self._tables.pop(key, _Table())
         if len(self._tables) > MAX_GAMES:
             self._tables.popitem(last=False)
         return table

@@ -84,7 +84,8 @@ def _choices(game: Game, agent: Agent) -> list[Choice]:
     if claim:
         return [choice(best, 0)]
     first = view.to_actions(best)[0]
-    others = [choice(view.describe(action), action) for action in np.flatnonzero(view.action_mask()) if action != first]
+    legal = np.flatnonzero(view.action_mask()).tolist()
+    others = [choice(view.describe(action), action) for action in legal if action != first]
     if preferences is None:
         others = [other for other in others if not other.move.startswith("claim")]
     others.sort(key=lambda other: (other.preference or 0, other.chance or 0), reverse=True)

@@ -69,8 +69,8 @@ def test_a_claim_is_advised_whole_even_once_it_is_open(advise):
 
 
 def test_an_agent_that_remembers_is_shown_the_earlier_decisions(advise, tmp_path):
-    (tmp_path / "bot.py").write_text(COUNTING)
-    out = advise("-", "--json", typed=START + ROUND, agent=f"{tmp_path}/bot.py:Bot")[1]
+    (tmp_path / "counting_adviser.py").write_text(COUNTING)
+    out = advise("-", "--json", typed=START + ROUND, agent=f"{tmp_path}/counting_adviser.py:Bot")[1]
     assert json.loads(out)["move"] == View.from_transcript("\n".join(START + ROUND)).legal_moves()[2]
 
 

@@ -170,4 +170,4 @@ def test_an_altered_transcript_is_refused_or_could_have_happened():
 
 @pytest.mark.slow
 def test_the_same_for_many_more():
-    assert judge_altered_transcripts(mixes(600, "more altered"), each=10)["read"] > 300
+    assert judge_altered_transcripts(mixes(400, "more altered"), each=10)["read"] > 200

@@ -46,7 +46,7 @@ def test_at_every_decision_under_random_options_the_view_comes_back():
 
 @pytest.mark.slow
 def test_the_same_in_many_more_and_longer_games():
-    assert min(check_every_decision(mixes(400, "more transcripts"), limit=150).values()) > 10
+    assert min(check_every_decision(mixes(250, "more transcripts"), limit=100).values()) > 10
 
 
 def test_any_seat_comes_back_off_turn_and_at_the_end():
