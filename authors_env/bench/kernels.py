@@ -7,6 +7,7 @@ from authors_env.jit.chance import draw
 from authors_env.jit.compile import Array, entry
 from authors_env.jit.memory import local
 from authors_env.knowledge.state import AHEAD, begin, deal_until_playable, play, prefetch_events, prefetch_game
+from authors_env.tables.kernels import FAR_AHEAD, prefetch_mover
 
 
 @entry
@@ -46,5 +47,6 @@ def step_randomly(specs: Array, games: Array, key: int) -> None:
 def choose_randomly(specs: Array, games: Array, key: int, actions: Array) -> None:
     own = local(OWN)
     for row in range(len(games)):
+        prefetch_mover(games[min(row + FAR_AHEAD, len(games) - 1)])
         look(games[row].secret, games[row].public, games[row].public.turn, own)
         actions[row] = random_action(specs[0], games[row].public, own, draw(key, row), False)

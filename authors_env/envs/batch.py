@@ -13,11 +13,11 @@ from authors_env.envs.settings import Settings
 from authors_env.jit.threads import run_sliced
 from authors_env.knowledge.state import GAME
 from authors_env.observation.layout import compiled_layout
-from authors_env.observation.rows import observe_rows
+from authors_env.observation.rows import observe_rows, wanted_parts
 from authors_env.rules import Rules
 from authors_env.support.seeds import checked_seed, stream_keys
 from authors_env.support.values import flag
-from authors_env.tables.kernels import NEVER_PAID, advance_rows, collect_rows
+from authors_env.tables.kernels import NEVER_PAID, advance_rows, collect_rows, step_rows
 from authors_env.tables.tables import Rows, Tables, win_shares
 
 _CHUNK = 512  # rows that stay in the cache from one kernel to the next
@@ -92,16 +92,21 @@ class BatchEnv(Configured):
     def _run(self, actions: Rows | None) -> BatchStep:
         tables, settings, step = self.tables, self.settings, self._outputs()
         state, weights = (tables.spec, tables.games, tables.seatings), (settings.book_weight, settings.win_weight)
+        results = step.rewards, step.terminated, step.truncated, self._finals, step.seat
+        seen, parts = (step.observation, step.action_mask), wanted_parts(self._layout)
+        played = tables.waiting() if actions is None else actions
         failures = []
 
         def job(first: int, last: int) -> None:
+            given = tables.spec, self._layout, tables.games, tables.seatings, played, tables.log, weights
+            first, failed = step_rows(*given, *results, *seen, first, last, *parts)
+            failures.append(failed)
+            # Rows are left only where a trainer has seated baselines.
             for start in range(first, last, _CHUNK):
                 span = start, min(start + _CHUNK, last)
                 if actions is not None:
                     advance_rows(*state, actions, tables.log, *span)
-                results = step.rewards, step.terminated, step.truncated, self._finals, step.seat
                 failures.append(collect_rows(*state, weights, *results, *span))
-                seen = step.observation, step.action_mask
                 observe_rows(tables.spec, self._layout, tables.games, tables.all_rows, step.seat, *seen, *span)
 
         tables.reserve_log()

@@ -12,12 +12,14 @@ from collections.abc import Callable
 from authors_env.support.values import whole
 
 MAX_THREADS = 1024
+_SHARE_STEP, _MOST_EXTRA = 0.002, 0.15
 Job = Callable[[int, int], object]
 
 
 class _Pool:
     def __init__(self) -> None:
         self.threads: int | None = None
+        self.extra_shares: dict[object, float] = {}
         self.forget_workers()
 
     def forget_workers(self) -> None:
@@ -56,21 +58,29 @@ def get_threads() -> int:
 
 
 def run_sliced(job: Job, size: int, threads: int | None = None, grain: int = 128) -> None:
-    """Call `job(start, stop)` on slices that cover `range(size)`, none of them shorter than `grain`."""
-    slices = min(threads or get_threads(), size // grain)
-    if slices <= 1:
+    """Call `job(start, stop)` on slices that cover `range(size)`, at most one for each `grain` of it."""
+    workers = min(threads or get_threads(), size // grain) - 1
+    if workers < 1:
         job(0, size)
         return
-    while _pool.workers < slices - 1:
+    while _pool.workers < workers:
         _pool.workers += 1
         threading.Thread(target=_pool.work, name="authors-env", daemon=True).start()
+    # Workers wake late, and so would the caller if it had to wait for them. So its own slice is a little larger,
+    # by a share that each kind of job learns.
+    kind = getattr(job, "__code__", None)
+    extra = _pool.extra_shares.get(kind, 0.0)
+    own = int(size // (workers + 1) * (1 + extra))
     results: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
-    for index in range(1, slices):
-        _pool.tasks.put((job, size * index // slices, size * (index + 1) // slices, results))
+    for index in range(workers):
+        start, stop = own + (size - own) * index // workers, own + (size - own) * (index + 1) // workers
+        _pool.tasks.put((job, start, stop, results))
     try:
-        job(0, size // slices)
+        job(0, own)
     finally:
-        failures = [results.get() for _ in range(1, slices)]
+        must_wait = results.qsize() < workers
+        failures = [results.get() for _ in range(workers)]
+    _pool.extra_shares[kind] = min(extra + 2 * _SHARE_STEP, _MOST_EXTRA) if must_wait else max(extra - _SHARE_STEP, 0.0)
     for failure in failures:
         if failure is not None:
             raise failure

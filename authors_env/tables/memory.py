@@ -1,5 +1,6 @@
 """Refuses a batch that cannot fit, before anything is allocated."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
@@ -8,11 +9,23 @@ from authors_env.errors import AuthorsError
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _ALWAYS_FITS = 1 << 26
+_SPARE = 1 << 28  # for the compiler and the threads' stacks and heaps, which are mapped after a batch is
+
+
+def _left_under_ulimits() -> Iterator[int]:
+    """These limits count what is mapped, used or not, and the libraries alone map a gigabyte or more."""
+    process = psutil.Process()
+    if hasattr(process, "rlimit"):
+        mapped = process.memory_info()
+        for resource, taken in ((psutil.RLIMIT_AS, mapped.vms), (psutil.RLIMIT_DATA, mapped.data)):
+            limit, _hard = process.rlimit(resource)
+            if limit != psutil.RLIM_INFINITY:
+                yield max(limit - taken - _SPARE, 0)
 
 
 def usable_memory() -> int:
-    """Bytes free on the machine, or the container's limit if that is lower."""
-    usable = int(psutil.virtual_memory().available)
+    """Bytes free on the machine, or less under a container's limit, `ulimit -v` or `ulimit -d`."""
+    usable = min([int(psutil.virtual_memory().available), *_left_under_ulimits()])
     for name in _CONTAINER_LIMITS:
         try:
             usable = min(usable, int(Path(name).read_text(encoding="ascii")))

@@ -17,7 +17,16 @@ from authors_env.observation.layout import Encoding, compiled_layout
 from authors_env.observation.rows import observe_rows
 from authors_env.rules import Rules
 from authors_env.support.values import whole
-from authors_env.tables.kernels import SEATING, WAIT, advance_rows, baseline_rows, check_rows, collect_rows, start_rows
+from authors_env.tables.kernels import (
+    SEATING,
+    WAIT,
+    advance_rows,
+    baseline_rows,
+    check_rows,
+    collect_rows,
+    play_rows,
+    start_rows,
+)
 from authors_env.tables.memory import refuse_unless_it_fits
 
 Rows = NDArray[np.int64]
@@ -31,6 +40,8 @@ class Tables:
     With `record`, every action is logged, so that `game(row)` can show any row as a `Game`.
     `extra_bytes` is what the caller will allocate for each row, for the check against free memory.
     """
+
+    _scripted = False  # whether a baseline was ever seated here
 
     def __init__(
         self, rules: Rules, count: int, *, record: bool = False, threads: int | None = None, extra_bytes: int = 0
@@ -95,8 +106,11 @@ class Tables:
             actions = self.waiting()
         full: list[int] = []
 
+        self._scripted = self._scripted or bool(self.seatings["drivers"].any())
+        advance = advance_rows if self._scripted else play_rows
+
         def job(start: int, stop: int) -> None:
-            full.append(advance_rows(self.spec, self.games, self.seatings, actions, self.log, start, stop))
+            full.append(advance(self.spec, self.games, self.seatings, actions, self.log, start, stop))
 
         self.reserve_log()
         run_sliced(job, self.count, self.threads)
