@@ -20,6 +20,6 @@ class Baseline(Agent):
 
     def _action(self, view: View) -> int:
         action, row, driver = np.empty(1, np.int64), np.zeros(1, np.int64), np.full(1, self.driver, np.int64)
-        baseline_rows(spec_of(self.rules), view.redacted, row, driver, self._key, self._moves, action)
+        baseline_rows(spec_of(self.rules), view._records, row, driver, self._key, self._moves, action)
         self._moves += 1
         return int(action[0])

@@ -3,28 +3,23 @@
 import os
 import platform
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib import metadata
 from typing import Any
 
-import psutil
-from tqdm import tqdm
-
 from authors_env.bench import peers, workloads
+from authors_env.bench.costs import LONG_RUN_STEPS as LONG_RUN_STEPS
+from authors_env.bench.costs import measure_costs as measure_costs
 from authors_env.bench.workloads import Workload
 from authors_env.jit.threads import get_threads
 from authors_env.knowledge.state import GAME
 from authors_env.rules import Rules
+from authors_env.support.progress import progress_bar
 
 CPP_BOTS, FROM_PYTHON = "OpenSpiel go_fish, C++ random bots", "OpenSpiel go_fish from Python"
 RL_ENVIRONMENT, HOLDEM, UNO = "OpenSpiel rl_environment", "PettingZoo Texas hold'em", "RLCard Uno"
-LONG_RUN_STEPS = 100_000_000
-_FIRST_STEP = "import authors_env as a; e = a.env(); e.reset(); e.step(e.last()[0]['action_mask'].argmax())"
 _PACKAGES = ("authors-env", "numpy", "numba", "pettingzoo", "open-spiel", "rlcard")
 
 
@@ -86,15 +81,18 @@ def _summary(values: Sequence[float]) -> dict[str, float]:
 
 def measure_speeds(games: Sequence[str], rounds: int, seconds: float, *, progress: bool = False) -> dict[str, Any]:
     """Every round runs every case once, and ratios are taken within a round, so drift in the machine cancels."""
-    cases, missing = {}, []
-    for case in tqdm(list(_cases(games)), desc="warming up", leave=False, disable=not progress):
-        try:
-            next(case.workload)
-            cases[case.name] = case
-        except ImportError:
-            missing.append(case.name)
-    for case in tqdm([*cases.values()] * rounds, desc="measuring", leave=False, disable=not progress):
-        case.rates.append(_rate(case.workload, seconds))
+    planned, cases, missing = list(_cases(games)), {}, []
+    with progress_bar(len(planned) * (rounds + 1), "measuring", "cases", show=progress) as bar:
+        for case in planned:
+            try:
+                next(case.workload)
+                cases[case.name] = case
+            except ImportError:
+                missing.append(case.name)
+            bar.update(1 if case.name in cases else rounds + 1)
+        for case in [*cases.values()] * rounds:
+            case.rates.append(_rate(case.workload, seconds))
+            bar.update()
     results = [
         {
             "name": case.name,
@@ -118,26 +116,3 @@ def measure_speeds(games: Sequence[str], rounds: int, seconds: float, *, progres
         "results": results,
         "not_installed": missing,
     }
-
-
-def _seconds_to_run(*arguments: str, **environment: str) -> float:
-    start = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env={**os.environ, **environment})
-    return time.perf_counter() - start
-
-
-def measure_costs() -> dict[str, float]:
-    """Start-up times, and the growth of memory over a long run."""
-    with tempfile.TemporaryDirectory() as empty:
-        costs = {"seconds to the first step, compiling": _seconds_to_run("-c", _FIRST_STEP, AUTHORS_CACHE_DIR=empty)}
-    for name, arguments in (
-        ("seconds to the first step, cached", ("-c", _FIRST_STEP)),
-        ("seconds for authors --help", ("-m", "authors_env", "--help")),
-    ):
-        costs[name] = statistics.median(_seconds_to_run(*arguments) for _ in range(5))
-    steps = workloads.batch(Rules("authors"), "history", reuse_buffers=False, threads=get_threads())
-    done, before = next(steps), psutil.Process().memory_info().rss
-    while done < LONG_RUN_STEPS:
-        done += next(steps)
-    costs[f"MB of memory gained over {LONG_RUN_STEPS:,} steps"] = (psutil.Process().memory_info().rss - before) / 1e6
-    return costs

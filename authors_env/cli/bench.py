@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 from typing import Any
 
 from authors_env.rules import PRESETS
@@ -15,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--game", action="append", metavar="NAME", help=f"a preset (default: {', '.join(GAMES)})")
     parser.add_argument("--rounds", default=5, metavar="N", help="how often each case is measured (default: 5)")
     parser.add_argument("--seconds", default=0.2, metavar="S", help="the length of one measurement (default: 0.2)")
-    parser.add_argument("--long", action="store_true", help="also measure start-up, and memory over 100 M steps")
+    parser.add_argument("--long", action="store_true", help="also measure start-up, memory, evaluation and training")
     parser.add_argument("--json", action="store_true", help="print JSON, and nothing else")
 
 
@@ -37,7 +36,7 @@ def _print_table(report: dict[str, Any]) -> None:
     print(f"\nMedians of {report['rounds']} rounds, in decisions (evaluation: games), on one thread unless named.")
     print(f"A game's state has {report['state_bytes']:,} bytes.")
     for name, value in report.get("costs", {}).items():
-        print(f"{value:.2f} {name}")
+        print(f"{value:,.{2 if value < 1000 else 0}f} {name}")
     if report["not_installed"]:
         print(f'Not installed: {"; ".join(report["not_installed"])}. Add them with: pip install ".[bench]"')
 
@@ -45,11 +44,12 @@ def _print_table(report: dict[str, Any]) -> None:
 def run(arguments: argparse.Namespace) -> int:
     games = list(dict.fromkeys(choice("game", game, PRESETS) for game in arguments.game or GAMES))
     rounds, seconds = whole("--rounds", arguments.rounds, 1, 1000), real("--seconds", arguments.seconds, 0, 600)
-    from authors_env.bench.suite import measure_costs, measure_speeds
+    from authors_env.bench.costs import measure_costs
+    from authors_env.bench.suite import measure_speeds
 
-    report = measure_speeds(games, rounds, seconds, progress=sys.stderr.isatty())
+    report = measure_speeds(games, rounds, seconds, progress=True)
     if arguments.long:
-        report["costs"] = measure_costs()
+        report["costs"] = measure_costs(progress=True)
     if arguments.json:
         print(json.dumps(report, indent=2))
     else:

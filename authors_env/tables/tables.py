@@ -163,17 +163,11 @@ class Tables:
         """This row as a `Game`, kept level by playing the logged actions into it. Read it; do not play it."""
         if not self.log.shape[1]:
             raise RuntimeError("only tables made with record=True can show their games")
-        seating = self.seatings[row]
-        number, played = int(seating["games_started"]), int(seating["actions_played"])
-        if row not in self._mirrors or self._mirrors[row][1] != number:
-            cards = self.rules.deck.cards
-            deck = [cards[card] for card in seating["first_deck"][: len(cards)]]
-            self._mirrors[row] = (
-                Game(self.rules, deal_key=int(self.games["secret"]["deal_key"][row]), deck=deck),
-                number,
-                0,
-            )
-        game, _, shown = self._mirrors[row]
+        number, played = self.seatings["games_started"].item(row), self.seatings["actions_played"].item(row)
+        game, mirrored, shown = self._mirrors.get(row, (None, None, 0))
+        if game is None or mirrored != number:
+            order = self.seatings["first_deck"][row, : len(self.rules.deck.cards)].tolist()
+            game, shown = Game._from_order(self.rules, self.games["secret"]["deal_key"].item(row), order), 0
         for action in self.log[row, shown:played].tolist():
             game.play_action(action)
         self._mirrors[row] = game, number, played

@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 
@@ -7,7 +6,7 @@ import numpy as np
 import pytest
 
 from authors_env import Game, Rules
-from authors_env.bench import peers, suite
+from authors_env.bench import costs, peers, suite
 from authors_env.bench.kernels import play_random_games
 from authors_env.cli.main import main
 from authors_env.knowledge.state import GAME
@@ -45,13 +44,24 @@ def test_bench_reports_ratios_to_installed_peers_and_names_the_missing(capsys, m
     assert ours["ratios"][suite.HOLDEM]["median"] == pytest.approx(expected)
 
 
-def run_python(code, **environment):
-    kept = {name: value for name, value in os.environ.items() if name not in ("AUTHORS_CACHE_DIR", "XDG_CACHE_HOME")}
-    return subprocess.run(
-        [sys.executable, "-c", code], env=kept | environment, capture_output=True, text=True, check=True
-    )
-
-
 def test_help_imports_neither_numba_nor_torch():
     code = "import sys, authors_env.cli.main; print({'numba', 'torch', 'scipy'} & set(sys.modules))"
-    assert run_python(code).stdout.strip() == "set()"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.slow
+def test_the_long_bench_adds_memory_evaluation_and_training(monkeypatch):
+    small = {"LONG_RUN_STEPS": 2000, "TIMED_GAMES": 8, "MANY_GAMES": 16, "SEARCH_GAMES": 1}
+    for name, value in {**small, "TRAINING_STEPS": dict.fromkeys(costs.TRAINING_STEPS, 1)}.items():
+        monkeypatch.setattr(costs, name, value)
+    monkeypatch.setattr(costs, "_FIRST_STEP", "import authors_env")
+    measured = costs.measure_costs()
+    for name in (
+        "seconds to the first step, compiling",
+        "MB allocated at most to evaluate 16 games with a report",
+        "seconds to evaluate champion against closer in 8 games",
+        "ms for a move of search, at most",
+        "training steps a second in demo",
+        "training steps a second in quick",
+    ):
+        assert measured[name] > 0

@@ -65,6 +65,35 @@ def test_the_wheel_holds_every_file_under_our_two_names_only(wheel):
     assert {name.split("/")[0] for name in names} == {"authors_env", "authors_training"}
 
 
+FROM_THE_WHEEL = """
+import importlib, pkgutil, sys
+
+for name in ("torch", "stable_baselines3", "sb3_contrib", "safetensors", "flask", "minari", "onnx", "pyspiel"):
+    sys.modules[name] = None
+import authors_env
+from authors_env.cli.main import COMMANDS, main
+
+assert authors_env.__file__.startswith(sys.argv[1]), authors_env.__file__
+for package in ("bots", "support", "transcripts", "bench", "arena"):
+    for module in pkgutil.iter_modules([f"{sys.argv[1]}/authors_env/{package}"]):
+        importlib.import_module(f"authors_env.{package}.{module.name}")
+for command in COMMANDS:
+    try:
+        main([command, "--help"])
+    except SystemExit as stop:
+        assert stop.code == 0, command
+assert main(["list"]) == 0
+"""
+
+
+def test_the_wheels_own_files_offer_every_command_without_any_extra(wheel, tmp_path):
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path)
+    printed = run(sys.executable, "-c", FROM_THE_WHEEL, tmp_path.resolve(), cwd=tmp_path).stdout
+    assert "usage: authors warm" in printed
+    assert "champion-authors" in printed
+
+
 def test_every_dependency_has_one_floor():
     names = [pin.split("==")[0] for pin in floors()]
     assert "numba" in names
@@ -83,6 +112,15 @@ env.step(env.last()[0]["action_mask"].argmax())
 assert env.render().ndim == 3
 for env in (gymnasium.make("Literature-v0"), gymnasium.make_vec("GoFish-v0", num_envs=4)):
     env.step(env.reset(seed=0)[1]["action_mask"].argmax(axis=-1))
+game = authors_env.Game(seed=0)
+open("table.txt", "w", encoding="utf-8").write(game.view(game.turn).transcript())
+"""
+TRAIN_SCRIPT = """
+import importlib, pkgutil
+
+for name in ("authors_env.networks", "authors_env.legacy", "authors_training", "authors_training.legacy"):
+    for module in pkgutil.iter_modules(importlib.import_module(name).__path__):
+        importlib.import_module(f"{name}.{module.name}")
 """
 
 
@@ -106,19 +144,30 @@ def test_a_clean_install_runs_without_torch_and_trains_with_the_extra(origin, so
 
     run(*install, f"authors-env @ {location}", cwd=tmp_path)
     assert not TOO_GENERAL & {path.name for path in tmp_path.glob("venv/lib/*/site-packages/*")}
-    run(python, "-c", BASE_SCRIPT, cwd=tmp_path)
+    run(authors, "warm", cwd=tmp_path)
+    assert "compiling" not in run(python, "-c", BASE_SCRIPT, cwd=tmp_path).stderr
+    assert json.loads(run(authors, "advise", "table.txt", "--agent", "closer", "--json", cwd=tmp_path).stdout)["move"]
+    run(authors, "crossplay", "closer", "counter", "--games", "8", cwd=tmp_path)
     assert win_share("closer") > 0.8
     run(authors, "eval", "closer", "--games", "40", "--report", "report", cwd=tmp_path)
     for extra, command in [
         ("train", ["train", "quick"]),
         ("train", ["eval", "champion"]),
+        ("train", ["sweep", "quick", "--out", "sweep"]),
         ("play", ["play", "--no-browser"]),
+        ("datasets", ["record", "closer", "--dataset", "closer-v0"]),
+        ("export", ["export", "champion", "champion.onnx"]),
     ]:
         refusal = run(authors, *command, cwd=tmp_path, status=2).stderr
         assert f'pip install ".[{extra}]"' in refusal
         assert "Traceback" not in refusal
 
     run(*install, f"authors-env[train] @ {location}", cwd=tmp_path)
-    run(authors, "train", "quick", "--out", "run", "--set", "steps=1", cwd=tmp_path)
-    assert (tmp_path / "run" / "final.safetensors").exists()
+    run(python, "-c", TRAIN_SCRIPT, cwd=tmp_path)
+    for config in ("quick", "demo"):
+        run(authors, "train", config, "--out", config, "--set", "steps=1", cwd=tmp_path)
+        assert (tmp_path / config / "final.safetensors").exists()
+    run(authors, "compare", "quick", "demo", "--report", "comparison", cwd=tmp_path)
+    run(authors, "gauntlet", "closer", "--games", "8", cwd=tmp_path)
     assert win_share("champion") > 0.8
+    assert win_share("champion-v0") > 0.8
