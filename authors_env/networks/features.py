@@ -183,7 +183,8 @@ def describe(spec: NetworkSpec, observation: Tensor, mask: Tensor) -> Features:
     onlooker = planes.public[opponents] if rules.ask == "card" else planes.public[opponents].amax(2, keepdim=True)
     items = hits.shape[2]
     legal = mask[:, : rules.num_asks].unflatten(1, (rules.players - 1, books, items))[:, :: opponents.step]
-    row, target, book, item = legal.nonzero().unbind(1)
+    # SB3 asks for values under a mask that allows everything.
+    row, target, book, item = (legal & open_to_us.T[:, None, :, None]).nonzero().unbind(1)
     of_book = book * count + row
     of_holding, of_item = target * (books * count) + of_book, (book * items + item) * count + row
     of_ask = target * (books * items * count) + of_item
