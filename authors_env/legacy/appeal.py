@@ -11,7 +11,7 @@ from authors_env.jit.compile import Array, Record, inlined, kernel
 from authors_env.jit.lanes import LANES, at_least, filled, from_strided_bits, load, store, total
 from authors_env.jit.memory import local, record
 from authors_env.knowledge.belief import BELIEF, FITTING, by_book, fit_odds, odds
-from authors_env.knowledge.priors import silence_discount
+from authors_env.knowledge.priors import silence_cost, silence_discount
 
 SEATS, SIZE, HOLDINGS, WHOLE = 4, 4, 16, 15  # a holding is the cards held of one book, as bits
 NO_ASK, _IMPOSSIBLE = -4.0, 12.0  # the scores of an empty holding, and of a whole book, which would have been laid
@@ -45,7 +45,10 @@ def _gather(spec: Record, facts: Record, insight: Record, asker: int, appeals: R
     fit_odds(spec, facts, insight, belief, fitting)
     for seat in range(spec.players):
         store(appeals.owing, seat * LANES, from_strided_bits(books_touched(spec, insight.some_of[seat]), SIZE, 0))
-        store(appeals.doubts, seat * LANES, 1.0 / silence_discount(spec, facts, insight, seat) - 1.0)
+        cost = silence_cost(spec, facts, insight, seat)
+        store(
+            appeals.doubts, seat * LANES, 1.0 / silence_discount(spec, spec.book_size, facts, insight, seat, cost) - 1.0
+        )
         for member in range(SIZE):
             weight = from_strided_bits(insight.holds[seat], SIZE, member)
             if insight.may_hold[seat]:
