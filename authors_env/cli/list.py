@@ -16,6 +16,7 @@ _OTHER_AGENTS = {
     "FILE.safetensors": "a checkpoint",
     "FILE.zip": "a MaskablePPO save; needs --trust-pickle",
     "MODULE:NAME, FILE.py:NAME": "your own class with act(view), or function of (observations, masks)",
+    "program:COMMAND": "a program in any language, which answers each transcript with a move",
 }
 
 

@@ -32,6 +32,8 @@ class _Fragment(_Library):
 class _Unit(_Library):
     """An entry point. Each fragment that it reaches is linked once, and is private to it."""
 
+    _linking_libraries: list[Any]
+
     def finalize(self) -> None:
         self._exported = {function.name for function in self.get_defined_functions()}
         reached = list(dict.fromkeys(self._linking_libraries))

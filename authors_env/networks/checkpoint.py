@@ -178,7 +178,8 @@ def untrained(
 def champion_path(rules: Rules, version: int | None = None) -> Path:
     """The shipped checkpoint of these rules' preset: the best one, or with `version=0` that of release 0.1."""
     whole("a champion's version", version or 0, 0, 0)
-    path = Path(str(resources.files("authors_env.checkpoints") / f"{rules.game}.safetensors"))
+    folder, name = Path(str(resources.files("authors_env.checkpoints"))), f"{rules.game}.safetensors"
+    path = folder / "v1" / name if version is None and (folder / "v1" / name).exists() else folder / name
     if not path.exists():
         raise AuthorsError(f"no champion is installed for {rules.game}: {path} is missing")
     return path

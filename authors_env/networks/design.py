@@ -4,7 +4,6 @@ import dataclasses
 import hashlib
 import inspect
 import json
-import os
 import re
 import sys
 import warnings
@@ -90,7 +89,7 @@ class Design:
             raise AuthorsError(f"its network {name} is in no file; give the class to load_checkpoint, as network=")
         if source.lower().endswith(".py"):
             places = (source, Path(source).name, folder / Path(source).name)
-            source = str(next(filter(os.path.isfile, places), source))
+            source = str(next((place for place in places if Path(place).is_file()), source))
         design = cls.of(f"{source}:{attribute}", options)
         if design.source_sha256 != stored.get("source_sha256"):
             warnings.warn(

@@ -23,6 +23,7 @@ class _WithState(VecEnvWrapper):
     """Puts the seat's state after each observation, so that SB3 stores and shuffles the two together."""
 
     policy: Any
+    venv: Any
 
     def __init__(self, env: VecEnv, width: int) -> None:
         super().__init__(env, spaces.Box(-np.inf, np.inf, (width,), np.float32))
@@ -46,8 +47,9 @@ class MemoryMaskablePPO(MaskablePPO):
     """
 
     def __init__(self, policy: Any, env: Any, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(policy, env, *arguments, **keywords | {"_init_setup_model": False})
-        if keywords.get("_init_setup_model", True):
+        set_up, keywords["_init_setup_model"] = keywords.get("_init_setup_model", True), False
+        super().__init__(policy, env, *arguments, **keywords)
+        if set_up:
             self._setup_model()
 
     def _setup_model(self) -> None:

@@ -28,7 +28,7 @@ def _by_seat_and_book(spec: NetworkSpec, seat: Tensor, book: Tensor, values: Ten
     seats, books = spec.rules.players, len(spec.rules.deck.books)
     place = (seat * books + book).long().expand_as(values)
     empty = values.new_zeros(seats * books, *values.shape[1:])
-    return empty.scatter_reduce(0, place, values, reduce).unflatten(0, (seats, books))
+    return torch.unflatten(empty.scatter_reduce(0, place, values, reduce), 0, (seats, books))
 
 
 def _known_from_events(spec: NetworkSpec, events: dict[str, Tensor], weight: Tensor) -> Tensor:

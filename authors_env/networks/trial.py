@@ -20,8 +20,8 @@ def _positions(spec: NetworkSpec) -> tuple[Tensor, Tensor]:
     seen = []
     for _ in range(_MOVES):
         seen.append(tables.observe(spec.encoding, tables.all_rows))
-        masks = seen[-1][1]
-        tables.advance(np.where(tables.over, tables.waiting(), (masks * generator.random(masks.shape)).argmax(1)))
+        legal = seen[-1][1]
+        tables.advance(np.where(tables.over, tables.waiting(), (legal * generator.random(legal.shape)).argmax(1)))
     observations, masks = (torch.from_numpy(np.concatenate(arrays)) for arrays in zip(*seen, strict=True))
     rows = masks.any(1).nonzero()[:, 0]
     rows = rows[:: len(rows) // _GAMES + 1]

@@ -39,7 +39,7 @@ class Cluster:
             loopback = next(name for _, name in socket.if_nameindex() if name.lower().startswith("lo"))
             # Otherwise Gloo would listen on the network. A process that dies closes its sockets, so none need time out.
             with mock.patch.dict(os.environ, GLOO_SOCKET_IFNAME=loopback):
-                store, patience = distributed.FileStore(meeting, size), timedelta(days=7)
+                store, patience = distributed.FileStore(meeting, size), timedelta(days=7)  # type: ignore[attr-defined]
                 distributed.init_process_group("gloo", store=store, rank=rank, world_size=size, timeout=patience)
         elif under_torchrun():
             self.size, self.rank = int(os.environ["WORLD_SIZE"]), int(os.environ.get("RANK", 0))

@@ -67,7 +67,7 @@ class MaskablePpoLearner(Learner):
             network, held = config.network.sizes, ppo.rollout_steps * 8 * (spec.observation_size + spec.actions)
             working = config.network.working_bytes * max(batch_size, config.env.games) // config.env.games
             refuse_unless_it_fits("env.games", config.env.games, held + working)
-        players = {"opponents": list(config.env.opponents), "partner": list(config.env.partner) or None}
+        players: dict[str, Any] = {"opponents": list(config.env.opponents), "partner": list(config.env.partner) or None}
         env = make_vec_env(config.rules, config.env.games, **players, **config.trust, **config.env_keywords)
         kind, keywords = optimiser_for(config, device)
         self._rate = ppo.learning_rate

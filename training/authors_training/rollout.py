@@ -56,7 +56,7 @@ class Rollouts:
         """[game, seat, ...]."""
         seats = self.room.rules.players
         states = self.network.initial_state(games * seats) if remembers(self.network) else torch.empty(games * seats, 0)
-        return states.to(self._device).unflatten(0, (games, seats)).clone()
+        return torch.unflatten(states.to(self._device), 0, (games, seats)).clone()
 
     def _move(self, network: Any, owner: int) -> tuple[Moves, Any]:
         rows, seen = self.room.on_turn(owner), self.room.step

@@ -201,7 +201,7 @@ class SelfPlayLearner(Learner):
 
     def restore(self, tensors: Tensors) -> None:
         def rebuilt(weights: Tensors) -> CardNetwork:
-            network = copy.deepcopy(self.network)
+            network: CardNetwork = copy.deepcopy(self.network)
             network.load_state_dict(weights)
             return network
 
