@@ -3,7 +3,7 @@
 Published figures depend on these moves, and playout hashes pin them: a stronger bot gets a new name.
 """
 
-from authors_env.bots.asking import likeliest_ask
+from authors_env.bots.asking import hit_chance, likeliest_ask  # noqa: F401 (release 0.1 had hit_chance here)
 from authors_env.bots.claiming import NO_MOVE, team_move
 from authors_env.engine.legal import ask_action, opponents_with_cards, random_action, wanted_cards
 from authors_env.engine.sets import book_cards

@@ -271,6 +271,15 @@ def _settle(spec: Record, shape: Shape, insight: Record, belief: Record, work: R
 
 
 @inlined
+def certainties(spec: Record, insight: Record, belief: Record) -> None:
+    """A belief that is right only for the books whose every card is placed."""
+    for place in range(spec.players + 1):
+        for member in range(spec.book_size):
+            certain = from_strided_bits(insight.holds[place], spec.book_size, member)
+            store(belief.chances, place * _ROW + member * LANES, certain)
+
+
+@inlined
 def _estimate(
     spec: Record, shape: Shape, facts: Record, insight: Record, belief: Record, work: Record, rounds: int
 ) -> None:

@@ -132,7 +132,9 @@ def test_a_pickle_is_not_opened_unless_trusted(tmp_path):
 
 def test_files_and_modules_give_the_same_agent(bot_file, monkeypatch):
     monkeypatch.chdir(bot_file.parent)
-    monkeypatch.setattr(sys, "path", list(sys.path))
+    # Other tests have imported a bot.py of their own.
+    monkeypatch.setattr(sys, "path", [each for each in sys.path if not Path(each, "bot.py").exists()])
+    monkeypatch.delitem(sys.modules, "bot", raising=False)
     specs = [f"{bot_file}:Bot,depth=3", "bot:Bot"]
     first, second = (play_on(Game(seed=1), make_agent(spec, seed=2)) for spec in specs)
     assert first == second != play_on(Game(seed=1), make_agent(specs[0], seed=3))

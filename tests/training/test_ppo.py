@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import psutil
@@ -30,10 +31,11 @@ def learner_of(config, network=None):
 
 @pytest.mark.parametrize("trainer", TRAINERS)
 def test_cards_learns_to_beat_its_first_weights(tmp_path, trainer):
-    settings = {"steps": 50_000, "games": 256, "rollout_steps": 16, "learning_rate": 0.008, "ranks": 7}
+    settings = {"steps": 80_000, "games": 256, "rollout_steps": 16, "learning_rate": 0.008, "ranks": 7}
     config = small(trainer, **settings, processes=1, every_seconds=100, checkpoints=1, **{"options.width": 24})
     first = untrained(config.rules, "cards", config.network.options)
-    assert evaluate(train(config, tmp_path, progress=False), first, games=1000, seed=5).interval[0] > 0.3
+    result = evaluate(train(config, tmp_path, progress=False), first, games=1000, seed=5)[0]
+    assert result.interval[0] > result.parity
 
 
 def test_a_side_is_credited_with_what_it_is_paid_off_turn_even_after_the_rollout():
@@ -81,16 +83,18 @@ def test_a_gradient_follows_a_memory_back_through_its_seats_decisions():
 
 
 @pytest.mark.parametrize("trainer", TRAINERS)
-def test_the_same_seed_gives_the_same_weights_whatever_the_callers_torch_settings(tmp_path, trainer, monkeypatch):
+def test_the_same_seed_gives_the_same_weights_whatever_the_callers_torch_settings(tmp_path, trainer, request):
     def trained(name, seed):
         return weights(load_checkpoint(train(small(trainer, seed=seed, steps=200), tmp_path / name)).network)
 
     first, state = trained("first", 1), torch.get_rng_state()
-    monkeypatch.setattr(torch.backends.cuda.matmul, "fp32_precision", "tf32")
+    products = torch.backends.cuda.matmul
+    request.addfinalizer(partial(setattr, products, "fp32_precision", products.fp32_precision))
+    products.fp32_precision = "tf32"
     assert torch.equal(first, trained("again", 1))
     assert not torch.equal(first, trained("other", 2))
     assert torch.equal(state, torch.get_rng_state())
-    assert torch.backends.cuda.matmul.fp32_precision == "tf32"
+    assert products.fp32_precision == "tf32"
 
 
 def test_several_tables_and_every_kind_of_opponent_and_partner_train_on_from_a_checkpoint(tmp_path):
