@@ -29,7 +29,7 @@ class Cards(nn.Module):
         self.table_out = nn.Linear(width, width + 1)
         self.book_mix = nn.Linear(width, width, bias=False)
         self.book_out = nn.Linear(width, action_width + 2)
-        self.ask_in = nn.Linear(blank.asks.shape[1], action_width, bias=False)
+        self.ask_in = nn.Linear(blank.asks.shape[1] + blank.targets.shape[1], action_width, bias=False)
         self.ask_out = nn.Parameter(torch.randn(action_width) / 10)
         self.gain = nn.Parameter(torch.tensor(1.5))
         if blank.seats is not None:
@@ -56,10 +56,14 @@ class Cards(nn.Module):
         books = _leaky(context.index_select(0, given.book_row).addmm_(books, self.book_mix.weight.T))
         for_asks, book_logit, book_value = self.book_out(books).split([self.ask_out.shape[0], 1, 1], 1)
 
-        asks = _leaky(for_asks.contiguous().index_select(0, given.ask_book).addmm_(given.asks, self.ask_in.weight.T))
-        scores = asks @ self.ask_out + book_logit[:, 0].index_select(0, given.ask_book) + self.gain * given.ask_prior
-        places = given.ask_row * rules.num_asks + given.ask_action
-        logits = scores.new_zeros(count * rules.num_asks).scatter(0, places, scores).view(count, -1)
+        # The asks of one opponent in one book share most of their features, so that part is computed once.
+        from_ask, from_target = self.ask_in.weight.T.split([given.asks.shape[1], given.targets.shape[1]])
+        opponents = rules.players - rules.players // rules.sides
+        targets = for_asks.repeat(opponents, 1).addmm_(given.targets, from_target)
+        asks = _leaky(targets.index_select(0, given.ask_target).addmm_(given.asks, from_ask))
+        scores = asks @ self.ask_out + book_logit[:, 0].repeat(opponents).index_select(0, given.ask_target)
+        scores = scores + self.gain * given.ask_prior
+        logits = scores.new_zeros(count * rules.num_asks).scatter(0, given.ask_place, scores).view(count, -1)
         if given.claim_prior is not None and given.seat_prior is not None:
             scores = self.claim_out(books)[:, 0] + self.gain * given.claim_prior
             places = given.book_row * len(rules.deck.books) + given.book_number

@@ -1,4 +1,5 @@
-"""What the `cards` network reads: a row for the table, for each book that one can play for and for each legal ask.
+"""What the `cards` network reads: a row for the table, for each book that one can play for, for each opponent in such
+a book, and for each legal ask.
 
 No feature names a rank, a suit or a number of seats, so the same weights serve every table.
 Checkpoints depend on every line here, and on the order of the names.
@@ -21,10 +22,10 @@ class Features(NamedTuple):
     books: Tensor  # [book, feature]
     book_row: Tensor  # each book's row of the batch
     book_number: Tensor  # and its place in the deck
+    targets: Tensor  # [opponent and book, feature]
     asks: Tensor  # [legal ask, feature]
-    ask_book: Tensor  # each ask's row of `books`
-    ask_row: Tensor
-    ask_action: Tensor
+    ask_target: Tensor  # each ask's row of `targets`
+    ask_place: Tensor  # and its place among all the batch's asks
     ask_prior: Tensor  # the logarithm of the chance of a hit
     claim_prior: Tensor | None  # [book]: that of a right claim, where there are teams
     seats: Tensor | None  # [n, seat, feature], to name a holder or to pass
@@ -45,6 +46,11 @@ def _sure(chance: Tensor) -> Tensor:
 
 def _at(places: Tensor, *planes: Tensor) -> list[Tensor]:
     return [plane.flatten().index_select(0, places) for plane in planes]
+
+
+def _by_opponent(places: Tensor, planes: Named) -> Named:
+    """From [seat, ...] to [seat, place]."""
+    return {name: plane.flatten(1).gather(1, places.expand(plane.shape[0], -1)) for name, plane in planes.items()}
 
 
 def _holdings(planes: Planes, seats: slice) -> Named:
@@ -82,11 +88,11 @@ def _standings(spec: NetworkSpec, planes: Planes, holdings: Named, seats: slice)
 
 
 def _pooled(holdings: Named, standings: Named) -> Named:
-    """[book, n]: the opponents' holdings, seen four ways."""
+    """From [seat, book] to [book]: the opponents' holdings, seen four ways."""
     expected = holdings["expected"]
     longest = (expected >= expected.amax(0) - 1e-4).float()
-    longest, following = longest / longest.sum(0), standings["moves_next"][:, None]
-    pooled = {f"longest_{name}": (longest * plane[:, None]).sum(0) for name, plane in standings.items()}
+    longest, following = longest / longest.sum(0), standings["moves_next"]
+    pooled = {f"longest_{name}": (longest * plane).sum(0) for name, plane in standings.items()}
     for name, plane in holdings.items():
         pooled |= {f"total_{name}": plane.sum(0), f"longest_{name}": (longest * plane).sum(0)}
         pooled[f"next_{name}"] = (following * plane).sum(0)
@@ -177,17 +183,22 @@ def describe(spec: NetworkSpec, observation: Tensor, mask: Tensor) -> Features:
     open_to_us = planes.parts["in_play"] > 0 if rules.teams else held > 0
     book_number, book_row = open_to_us.nonzero().unbind(1)
     book_places = book_number * count + book_row
+    their_holdings, their_standings = _by_opponent(book_places, holdings), _by_opponent(book_row, standings)
 
     # An ask is for a card, or for a rank, which is here a book of one card.
     hits = planes.chance[opponents] if rules.ask == "card" else holdings["any_card"][:, :, None]
     onlooker = planes.public[opponents] if rules.ask == "card" else planes.public[opponents].amax(2, keepdim=True)
     items = hits.shape[2]
-    legal = mask[:, : rules.num_asks].unflatten(1, (rules.players - 1, books, items))[:, :: opponents.step]
-    # SB3 asks for values under a mask that allows everything.
-    row, target, book, item = (legal & open_to_us.T[:, None, :, None]).nonzero().unbind(1)
-    of_book = book * count + row
-    of_holding, of_item = target * (books * count) + of_book, (book * items + item) * count + row
+    # The place of each ask that there could be in those books, as [seat, book, item].
+    seats = torch.arange(rules.players - 1, device=mask.device)[:: opponents.step, None, None]
+    first = (book_row * rules.num_asks + book_number * items)[:, None] + torch.arange(items, device=mask.device)
+    places = first + seats * (books * items)
+    legal = mask[:, : rules.num_asks].flatten().index_select(0, places.flatten()).view_as(places)
+    target, book, item = legal.nonzero().unbind(1)
+    of_book, row, number = (each.index_select(0, book) for each in (book_places, book_row, book_number))
+    of_item = (number * items + item) * count + row
     of_ask = target * (books * items * count) + of_item
+    of_target = target * book_row.shape[0] + book
     hit, foreseen = _at(of_ask, hits, onlooker)
     best, anywhere = _at(of_item, hits.amax(0), hits.sum(0))
     # A sure miss is a way to wait, and must stay likely enough to be tried.
@@ -202,16 +213,15 @@ def describe(spec: NetworkSpec, observation: Tensor, mask: Tensor) -> Features:
         "above_hardest_card": 2 * (best - hardest.flatten().index_select(0, of_book)),
         "with_other_opponents": anywhere - hit,
     }
-    about_target = _at(of_holding, *holdings.values()) + _at(target * count + row, *standings.values())
     return Features(
         torch.stack(list(_table(spec, planes, standings).values())).T,
-        torch.stack(_at(book_places, *own.values(), *_pooled(holdings, standings).values())).T,
+        torch.stack([*_at(book_places, *own.values()), *_pooled(their_holdings, their_standings).values()]).T,
         book_row,
         book_number,
-        torch.stack([*asks.values(), *about_target]).T,
-        (open_to_us.flatten().long().cumsum(0) - 1).index_select(0, of_book),
-        row,
-        (target * opponents.step * books + book) * items + item,
+        torch.stack([*their_holdings.values(), *their_standings.values()]).flatten(1).T,
+        torch.stack(list(asks.values())).T,
+        of_target,
+        places.flatten().index_select(0, of_target * items + item),
         prior,
         (claimable.flatten().index_select(0, book_places) + 0.002).log() if rules.teams else None,
         *(_seats(planes) if rules.teams else (None, None)),

@@ -51,8 +51,9 @@ def _spread(known: Tensor, parts: dict[str, Tensor]) -> Tensor:
 
 def cut(spec: NetworkSpec, observation: Tensor) -> Planes:
     unused = ("known", "exposed") if "belief" in spec.layout else ()
+    # Copying a part out first makes its transpose faster: it is then read in order, and stays in the cache.
     parts = {
-        name: observation[:, part.slice].T.contiguous().unflatten(0, part.shape)
+        name: observation[:, part.slice].contiguous().T.contiguous().unflatten(0, part.shape)
         for name, part in spec.layout.items()
         if name not in unused
     }

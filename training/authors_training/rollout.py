@@ -119,11 +119,12 @@ class Rollouts:
     def _keep_waiting(self, steps: list[Step], targets: list[Targets], owed: NDArray[np.float32]) -> None:
         """One step for each side, paid what that side has earned since its move."""
         unjudged = [(step.moves, (~each.judged).nonzero()[:, 0]) for step, each in zip(steps, targets, strict=True)]
-        columns = zip(*([column[rows] for column in moves] for moves, rows in unjudged), strict=True)
+        columns = zip(*([column.index_select(0, rows) for column in moves] for moves, rows in unjudged), strict=True)
         waiting, sides = Moves(*map(torch.cat, columns)), self.room.rules.sides
         self._waiting = []
         for side in range(sides):
-            moves = Moves(*(column[waiting.seat % sides == side] for column in waiting))
+            rows = (waiting.seat % sides == side).nonzero()[:, 0]
+            moves = Moves(*(column.index_select(0, rows) for column in waiting))
             prepared = prepare(self.network, moves.observation, moves.mask) if len(moves.game) else None
             rewards = owed * (np.arange(sides) == side)
             self._waiting.append(Step(moves, prepared, rewards, np.zeros(len(owed), np.bool_)))
