@@ -39,8 +39,6 @@ def test_the_deals_and_the_scripted_opponents_are_frozen(preset, tmp_path):
 
 def test_the_shipped_networks_are_those_pinned():
     shipped = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in panel.FOLDER.glob("*.safetensors")}
-    if not shipped and not panel.PINS:
-        pytest.skip("the panel's networks are not trained yet")
     assert shipped == panel.PINS
     assert set(shipped) == {f"{preset}-{style}.safetensors" for preset in PRESETS for style in panel.NETWORKS}
 
