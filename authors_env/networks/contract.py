@@ -47,7 +47,7 @@ def remembers(network: nn.Module) -> bool:
 
 def prepare(network: Any, observation: Tensor, mask: Tensor) -> Any:
     """The part of a call that has no weights, so that a trainer can keep it from the rollout for the update."""
-    return network.features(observation, mask) if _splits(network) else observation
+    return network.features(observation, mask) if splits(network) else observation
 
 
 def run(network: Any, prepared: Any, mask: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor, Any]:
@@ -55,11 +55,11 @@ def run(network: Any, prepared: Any, mask: Tensor, state: Tensor | None = None) 
     if state is not None:
         logits, value, state = network(prepared, mask, state)
     else:
-        logits, value = network.from_features(prepared) if _splits(network) else network(prepared, mask)
+        logits, value = network.from_features(prepared) if splits(network) else network(prepared, mask)
     return torch.where(mask, logits, MASKED_LOGIT), value, state
 
 
-def _splits(network: nn.Module) -> bool:
+def splits(network: nn.Module) -> bool:
     # A subclass with a `forward` of its own must not be bypassed by the split that it inherits.
     author = next(kind for kind in type(network).__mro__ if {"forward", "from_features"} & vars(kind).keys())
     return "from_features" in vars(author) and not remembers(network)

@@ -68,12 +68,14 @@ def _quietly() -> Iterator[None]:
 
 
 def _traced(module: nn.Module, inputs: list[Tensor]) -> Any:
+    # Without a bound, that of a size which depends on the data can overflow the 64 bits that ONNX has for it.
+    batch = torch.export.Dim("batch", max=2**31)
     program = torch.onnx.export(
         module,
         tuple(inputs),
         input_names=INPUTS[: len(inputs)],
         output_names=OUTPUTS[: len(inputs)],
-        dynamic_shapes=[{0: "batch"} for _ in inputs],
+        dynamic_shapes=[{0: batch} for _ in inputs],
         verbose=False,
     )
     assert program

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from authors_env.networks.contract import BrokenNetwork, NetworkSpec, prepare, remembers, run
+from authors_env.networks.contract import BrokenNetwork, NetworkSpec, prepare, remembers, run, splits
 from authors_env.support.importing import described
 from authors_env.tables.tables import Tables
 
@@ -54,6 +54,13 @@ def _try(network: Any, observation: Tensor, mask: Tensor) -> None:
         _expect("the next state", returned[2], tuple(state[0].shape), "initial_state(n)'s")
     if not (given[0].equal(observation) and given[1].equal(mask)):
         raise BrokenNetwork("forward must not change its inputs")
+    if splits(network):
+        logits, value = network.from_features(network.features(observation, mask))
+        if not (logits[mask].allclose(returned[0][mask], atol=1e-4) and value.allclose(returned[1], atol=1e-4)):
+            raise BrokenNetwork(
+                "forward must give what from_features(features(...)) gives, since self-play trains through those two. "
+                "Make the change in one of them, or rename from_features"
+            )
 
 
 def _training_bytes(network: nn.Module, observation: Tensor, mask: Tensor) -> tuple[int, int]:

@@ -130,7 +130,10 @@ def test_cards_are_conserved_and_rewards_sum_to_zero():
 
 def test_every_masked_action_is_refused_with_its_rule_and_changes_nothing():
     reasons = set()
-    for game, rng in mixes(60, "refusals"):
+    # A new option changes the mixes, so they go on until the rarest refusal has come.
+    for number, (game, rng) in enumerate(mixes(1000, "refusals")):
+        if number >= 60 and len(reasons) >= 12:
+            break
         for _ in positions(game, rng):
             if rng.random() < 0.05 or (game.rules.teams and not game.hand(game.turn)) or game.over:
                 before, view = pickle.dumps(game._records), game.view(game.turn)

@@ -12,6 +12,7 @@ from authors_env.cli.main import main
 from authors_env.play import lineup, menu, server
 from authors_env.play.host import Host, Seating
 from authors_env.play.routes import table_app
+from authors_env.rules import OPTION_TABLE
 
 
 def new_table(client, game="authors", against="closer", **fields):
@@ -117,3 +118,7 @@ def test_only_a_command_that_describes_no_table_opens_on_the_start_page(monkeypa
     assert main(["play", "--no-browser", *flags]) == 0
     with apps[0].test_client().get("/") as reply:
         assert reply.status_code == status
+
+
+def test_the_menu_offers_every_option_that_a_player_would_choose():
+    assert set(OPTION_TABLE) - set(menu.HOUSE_RULES) == {"players", "ask", "max_asks"}

@@ -120,6 +120,12 @@ def test_a_stored_file_of_format_1_still_runs():
     assert_agrees(data / "export-v1.onnx", load_checkpoint(data / "export-v1.safetensors"), 3, moves=3)
 
 
+def test_the_default_network_exports():
+    export_onnx(checkpoint := untrained(SMALL), "a.onnx")
+    for batch in (1, 64):
+        assert_agrees("a.onnx", checkpoint, batch, moves=20)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("network", ["cards", "mlp", "gru"])
 @pytest.mark.parametrize("game", PRESETS)

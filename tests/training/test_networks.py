@@ -15,6 +15,7 @@ from torch import nn
 import authors_env
 from authors_env import AuthorsError, BatchEnv, Game, Rules, evaluate, load_checkpoint, make_agent
 from authors_env.cli.main import main
+from authors_env.networks.cards import Cards
 from authors_env.networks.checkpoint import untrained
 from authors_env.networks.contract import NetworkSpec, sample
 from authors_env.networks.planes import cut
@@ -129,6 +130,18 @@ def test_a_network_that_breaks_the_contract_is_refused_before_a_folder_is_made(t
     with pytest.raises(AuthorsError, match=named):
         train(small(trainer), tmp_path / "run", network=broken(change))
     assert not (tmp_path / "run").exists()
+
+
+def test_a_forward_that_self_play_would_bypass_is_refused(tmp_path):
+    class Edited(Cards):
+        from_features = Cards.from_features  # as in a copy of the file
+
+        def forward(self, observation, mask):
+            logits, value = super().forward(observation, mask)
+            return logits + observation[:, : mask.shape[1]] + 1, value
+
+    with pytest.raises(AuthorsError, match="forward must give what from_features"):
+        train(small("self-play"), tmp_path / "run", network=Edited)
 
 
 def test_a_users_network_trains_resumes_and_plays_and_never_runs_unasked(tmp_path, monkeypatch, capsys):
