@@ -20,6 +20,16 @@ NETWORKS = ("self-play", "sparring")
 FOLDER = Path(str(resources.files("authors_env.checkpoints"))) / f"panel-v{VERSION}"
 # As `sha256sum *` prints them in that folder.
 _SUMS = """
+3caf40daa39ad28cca4df6b89d603c18e9d432ff86a969c796ee683b1c6af79a  authors-asked-self-play.safetensors
+fee564b8077643a30e50f008a84a9abf6823a22ab5b924e9be03851505233926  authors-asked-sparring.safetensors
+fe771017852548bfb26bda0c26af05ab2e19b067dc352edfe9c5b78daa4fb4b0  authors-pool-self-play.safetensors
+9b917352a0467b19fa12d4712889c99c31ae06bbe18a8089a15516635ff54f2d  authors-pool-sparring.safetensors
+9201e4e09a6bee983a6e13163f0526354e612fa3ee7de6197fb2706a51f9a89b  authors-self-play.safetensors
+e6c10241516c160727e0615719df94d10fd8ded1fc8b7204009dbfc31d19f90a  authors-sparring.safetensors
+847049fc193ad92b0766c460c168e17328652cfdf1733f5c251358f93b5f2f65  go-fish-self-play.safetensors
+cc49f835f50ba3828a23f1a68c7d372d7fb5353f296f2ae9ef703f8dc4d92e78  go-fish-sparring.safetensors
+3efe604e340ffcea83eb0e81e2d3e7cadead5d39127fb7e256afdff7f3d01070  literature-self-play.safetensors
+49fbae0bb4b9788a35d9f97edb7d3b4cfa6dadb1befec96e6d01040bf19a1da4  literature-sparring.safetensors
 """
 PINS = {name: digest for digest, name in map(str.split, _SUMS.strip().splitlines())}
 _EARLIER_RUNS = ("started_from", "network", "strategist")

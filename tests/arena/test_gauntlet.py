@@ -43,6 +43,13 @@ def test_the_shipped_networks_are_those_pinned():
     assert set(shipped) == {f"{preset}-{style}.safetensors" for preset in PRESETS for style in panel.NETWORKS}
 
 
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_shipped_networks_still_play_well(preset):
+    for network in panel.panel(Rules(preset))[len(panel.BOTS) :]:
+        result = evaluate(network, "greedy", preset, games=40, seed=1)[0]
+        assert result.interval[0] > result.parity
+
+
 def test_the_command_prints_the_published_json_and_eval_repeats_a_match(small, capsys):
     assert main(["gauntlet", "closer", "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
