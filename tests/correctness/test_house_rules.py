@@ -51,6 +51,29 @@ def test_the_environments_keep_to_their_spaces(options):
     assert ended
 
 
+@every_table
+def test_the_parallel_single_and_sb3_forms_play_them_too(options):
+    parallel = authors_env.parallel_env("literature", **options)
+    observations, infos = parallel.reset(seed=0)
+    while parallel.agents:
+        mover = infos["player_0"]["active_agent"]
+        assert observations[mover] in parallel.observation_space(mover)
+        observations, rewards, *_, infos = parallel.step({mover: observations[mover]["action_mask"].nonzero()[0][-1]})
+    assert sum(rewards.values()) == 0
+
+    single = gymnasium.make("authors_env:Literature-v0", on_illegal="raise", **options)
+    (observation, info), over = single.reset(seed=0), False
+    while not over:
+        assert observation in single.observation_space
+        observation, _, over, _, info = single.step(info["action_mask"].nonzero()[0][-1])
+
+    envs, ended = authors_env.sb3.make_vec_env("literature", n_envs=4, seed=0, on_illegal="raise", **options), False
+    envs.reset()
+    while not np.any(ended):
+        observations, _, ended, _ = envs.step([mask.nonzero()[0][-1] for mask in envs.action_masks()])
+        assert observations[0] in envs.observation_space
+
+
 def test_every_card_of_the_large_deck_has_a_face_of_its_own():
     rules = Rules("literature", eights=True, players=4)
     assert len({sprites.card_face(card).tobytes() for card in rules.deck.cards}) == 54
