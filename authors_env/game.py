@@ -16,7 +16,7 @@ from authors_env.jit.compile import Array
 from authors_env.knowledge.state import GAME, deal_one, earned_by_seat, play_one
 from authors_env.moves import checked_action
 from authors_env.observation.layout import Encoding, compiled_layout, compiled_state_layout
-from authors_env.observation.rows import state_rows
+from authors_env.observation.rows import state_rows, wanted_parts
 from authors_env.rules import Rules
 from authors_env.support.seeds import checked_seed, stream_key
 from authors_env.view import Receipts, View, observe
@@ -203,8 +203,9 @@ class Game(Position):
         """The observation and mask of `view(seat)`, without the cost of a view."""
         if encoding is not self._encoding:
             self._encoding, self._layout = encoding, compiled_layout(self.rules, encoding)
+            self._parts = wanted_parts(self._layout[0])
         layout, size = self._layout
-        return observe(self._spec, self._records, seat, layout, size, self.rules.num_actions)
+        return observe(self._spec, self._records, seat, layout, size, self.rules.num_actions, self._parts)
 
     def earned(self, book_weight: float, win_weight: float) -> list[float]:
         """Each seat's return so far, as a weighted sum of the `books` and `win` rewards."""

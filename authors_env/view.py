@@ -14,12 +14,12 @@ from authors_env.engine.position import EventLog, Position
 from authors_env.engine.records import MAX_SEATS
 from authors_env.errors import AuthorsError, MalformedMove
 from authors_env.events import Deal
-from authors_env.jit.compile import Array
+from authors_env.jit.compile import Array, Wanted
 from authors_env.knowledge.deduce import INSIGHT
 from authors_env.knowledge.queries import belief_of, claim_chance_of, deals_of, insight_of
 from authors_env.knowledge.state import GAME, fault_of, redact
 from authors_env.observation.layout import Encoding, compiled_layout
-from authors_env.observation.rows import mask_of, observe_rows
+from authors_env.observation.rows import mask_of, observe_rows_up_to, wanted_parts
 from authors_env.rules import Rules
 from authors_env.support.seeds import checked_seed, stream_key
 from authors_env.support.values import whole
@@ -64,10 +64,19 @@ def move_texts(rules: Rules, seat: int, claiming: bool) -> MoveTexts:
     return MoveTexts(np.array(texts, np.object_), {text: action for action, text in enumerate(texts)})
 
 
-def observe(spec: Array, records: Array, seat: int, layout: Array, size: int, actions: int) -> tuple[Array, Array]:
-    """A seat's observation vector and action mask in a lone game."""
+def observe(
+    spec: Array,
+    records: Array,
+    seat: int,
+    layout: Array,
+    size: int,
+    actions: int,
+    parts: tuple[Wanted, Wanted] | None = None,
+) -> tuple[Array, Array]:
+    """A seat's observation vector and action mask in a lone game. Keeping the layout's `parts` saves finding them."""
     vector, mask = np.empty((1, size), np.float32), np.empty((1, actions), np.int8)
-    observe_rows(spec, layout, records, _INDICES[0], _INDICES[seat], vector, mask, 0, 1)
+    knowledge, belief = parts or wanted_parts(layout)
+    observe_rows_up_to(spec, layout, records, _INDICES[0], _INDICES[seat], vector, mask, 0, 1, knowledge, belief)
     return vector[0], mask[0]
 
 

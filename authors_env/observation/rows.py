@@ -20,7 +20,7 @@ def observe_game(
 
 
 @entry
-def _observe_rows(
+def observe_rows_up_to(
     specs: Array,
     layouts: Array,
     games: Array,
@@ -60,7 +60,7 @@ def observe_rows(
     stop: int,
 ) -> None:
     """Row i of `out` and `masks` is what `seats[i]` sees of `games[rows[i]]`."""
-    _observe_rows(specs, layouts, games, rows, seats, out, masks, start, stop, *wanted_parts(layouts))
+    observe_rows_up_to(specs, layouts, games, rows, seats, out, masks, start, stop, *wanted_parts(layouts))
 
 
 @entry
