@@ -80,14 +80,7 @@ def test_ctrl_c_prints_the_deals_finished(tmp_path):
         "def act(o, m):\n    if len(m) > 20:\n        print('under way', flush=True)\n    return m.argmax(axis=1)\n"
     )
     command = [sys.executable, "-m", "authors_env", "eval", f"{tmp_path}/bot.py:act", "--games", "1e8", "--json"]
-    with subprocess.Popen(
-        command,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        # A test run started in the background would hand down its habit of ignoring the signal.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             next(line for line in process.stderr if "under way" in line)
             process.send_signal(signal.SIGINT)
