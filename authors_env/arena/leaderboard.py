@@ -16,6 +16,7 @@ from authors_env.arena.results import Result, Share
 from authors_env.bots.baselines import BASELINES
 from authors_env.errors import AuthorsError
 from authors_env.jit.threads import get_threads
+from authors_env.networks.checkpoint import champion_path, untrained
 from authors_env.rules import PRESETS, Rules
 from authors_env.support.files import read_text, user_path, write_atomically
 from authors_env.support.progress import progress_bar
@@ -41,7 +42,8 @@ class Row(NamedTuple):
 
 def rows_of(game: str, demo: Sequence[str]) -> list[Row]:
     """The weak baselines, which cost as much to measure as a champion, play only at Authors."""
-    names = ("champion", *(BASELINES if game == "authors" else ("counter", "closer")))
+    champions = ["champion"] + ["champion-v0"] * (champion_path(Rules(game)) != champion_path(Rules(game), version=0))
+    names = (*champions, *(BASELINES if game == "authors" else ("counter", "closer")))
     rows = [Row(game, UNTRAINED), *(Row(game, f"`{name}`", [name]) for name in names)]
     return [Row(game, DEMO, demo), *rows] if demo and game == "authors" else rows
 
@@ -49,8 +51,6 @@ def rows_of(game: str, demo: Sequence[str]) -> list[Row]:
 def _measured(row: Row, games: int) -> tuple[Row, Gauntlet]:
     rules, agents = Rules(row.game), list[Any](row.agents)
     if row.label == UNTRAINED:
-        from authors_env.networks.checkpoint import untrained
-
         agents = [untrained(rules, "cards", seed=0)]
     outcome = played(agents, rules, games, threads=1, progress=False)
     if outcome.interrupted:

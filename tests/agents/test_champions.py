@@ -1,8 +1,9 @@
+import tomllib
+
 import pytest
 from champions import stages
 
-from authors_env import Rules, evaluate, make_agent
-from authors_env.networks.checkpoint import champion_path
+from authors_env import evaluate, make_agent
 from authors_env.rules import PRESETS
 from authors_training import load_config
 from authors_training.config_file import config_from
@@ -10,14 +11,22 @@ from authors_training.config_file import config_from
 TABLES = [(name, players) for name, preset in PRESETS.items() for players in preset.player_counts]
 
 
-def test_every_shipped_checkpoint_is_small_and_comes_from_its_config():
-    assert {path.stem for path in champion_path(Rules()).parent.glob("*.safetensors")} == set(PRESETS)
-    for preset in PRESETS:
-        checkpoint = make_agent("champion", preset).checkpoint
-        assert checkpoint.path.stat().st_size < 2_000_000
-        for ending, training, _ in stages(checkpoint):
-            assert config_from(training["config"]) == load_config(f"champion-{preset}{ending}")
-            assert not {"planner", "search"} & set(training["config"]["env"]["opponents"])
+@pytest.mark.parametrize("name", ["champion", "champion-v0"])
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_champion_is_small_and_comes_from_its_config(preset, name):
+    checkpoint = make_agent(name, preset).checkpoint
+    assert checkpoint.path.stat().st_size < 2_000_000
+    for config, training, _ in stages(checkpoint):
+        assert config_from(training["config"]) == load_config(config)
+        assert not {"planner", "search"} & set(training["config"]["env"]["opponents"])
+
+
+def test_the_league_configs_differ_only_in_rules_and_table_sizes_and_meet_no_bot():
+    recipes = [tomllib.loads(load_config(f"league-{preset}").to_toml()) for preset in PRESETS]
+    for recipe in recipes:
+        del recipe["rules"], recipe["self_play"]["tables"]
+        assert recipe == recipes[0]
+        assert {*recipe["env"]["opponents"], recipe["saving"]["check_against"]} == {"self", "past", "start"}
 
 
 @pytest.mark.parametrize(("preset", "players"), TABLES)

@@ -75,7 +75,7 @@ def test_the_same_seed_gives_the_same_weights(tmp_path, trainer):
 
 
 def test_teams_several_tables_and_every_kind_of_opponent_train_on_from_a_checkpoint(tmp_path):
-    start = make_agent("champion", "literature").checkpoint.network
+    start = make_agent("champion-v0", "literature").checkpoint.network
     settings = config(
         trainer="self-play", game="literature", tables=[6, 8], opponents=["self", "past", "closer", "champion"],
         steps=1500, games=16, rollout_steps=8, start_from="champion", learning_rate=1e-5, predict_holders=1,

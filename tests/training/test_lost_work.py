@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 from small_runs import TRAINERS, contents, rows, small
 
-from authors_env import AuthorsError, load_checkpoint
+from authors_env import AuthorsError, Rules, load_checkpoint, make_agent
 from authors_env.cli.main import main
 from authors_env.tables import memory
 from authors_training import load_config, train
+from authors_training.exploit import exploit
 
 DATA = Path(__file__).parents[1] / "data"
 
@@ -132,3 +133,15 @@ def test_a_shipped_name_keeps_its_first_meaning_where_only_that_can_be_meant(tmp
     train(load_config("quick", sizes | {"format": 1}), tmp_path)
     final = train(load_config("quick", sizes | {"steps": 400}), tmp_path, resume=True)
     assert load_checkpoint(final).network.architecture.width == 64
+
+
+def test_an_exploiter_starts_from_todays_champion_and_an_old_one_resumes_from_its_own(tmp_path):
+    rules, old = Rules("go-fish"), make_agent("champion-v0", "go-fish").checkpoint
+    settings = {"game": "go-fish", "steps": 1, "start_from": "champion", "opponents": ["counter"]}
+    settings |= {"check_against": "counter", "history_length": old.encoding.history_length}
+    train(load_config("exploit", settings | old.network.architecture.sizes), tmp_path / "old", progress=False)
+    for folder, champion in (("old", "champion-v0"), ("new", "champion")):
+        found = exploit(
+            "counter", rules, tmp_path / folder, steps=2, games=4, start_from="champion", resume=folder == "old"
+        )
+        assert load_checkpoint(found.checkpoint).design == make_agent(champion, rules).checkpoint.design

@@ -28,7 +28,7 @@ from authors_training.config import (
     format_needed,
     keys_of,
 )
-from authors_training.start import is_legacy, start_file
+from authors_training.start import as_in_the_first_release, is_legacy, start_file
 
 MAX_CONFIG_BYTES = 64 << 10
 MAX_NESTING = 8
@@ -249,7 +249,7 @@ def load_config(name: PathLike, overrides: Mapping[str, Any] | None = None, *, t
         raise AuthorsError(f"--set: {error}") from None
     if earlier and (
         1 in (typed.get("format"), *map(format_needed, typed))
-        or (earlier.start_from and is_legacy(start_file(earlier.start_from, earlier.rules)))
+        or (earlier.start_from and is_legacy(start_file(as_in_the_first_release(earlier.start_from), earlier.rules)))
     ):
         return replace(earlier, trust_code=trust_code)
     config = config_from(tree, overrides, str(path))

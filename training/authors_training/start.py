@@ -33,6 +33,11 @@ def is_legacy(file: TensorFile) -> bool:
     return bool(file.description["format"] <= LAST_LEGACY_FORMAT)
 
 
+def as_in_the_first_release(name: str) -> str:
+    """`champion` then meant the old network, and a program that trains it on must still get that."""
+    return "champion-v0" if name.lower() == "champion" else name
+
+
 def take_first_weights(config: Config, network: Any, kind: Any) -> dict[str, Any]:
     """Load `start_from` into the network, whose class is `kind`. Returns the record of its training."""
     file = start_file(config.start_from, config.rules)

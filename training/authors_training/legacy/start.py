@@ -10,11 +10,11 @@ from authors_training.cluster import Cluster
 from authors_training.config import LOOKAHEAD, SELF_PLAY, Config
 from authors_training.learner import Learner
 from authors_training.run_folder import Saved
-from authors_training.start import is_legacy, start_file, start_path
+from authors_training.start import as_in_the_first_release, is_legacy, start_file, start_path
 
 
 def starting_point(name: str, rules: Rules) -> Checkpoint:
-    name = "champion-v0" if name.lower() == "champion" else name
+    name = as_in_the_first_release(name)
     if not is_legacy(start_file(name, rules)):
         raise AuthorsError(f"start_from: {name} has a network that only a config of format 2 trains")
     start = load_checkpoint(start_path(name, rules))
