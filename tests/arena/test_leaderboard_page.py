@@ -12,7 +12,12 @@ def test_authors_has_a_row_for_each_baseline_and_every_preset_for_the_networks()
     networks = {"`champion`", leaderboard.UNTRAINED}
     labels = {row.label for row in leaderboard.rows_of("authors", ["run"])}
     assert labels == {*networks, leaderboard.DEMO, *(f"`{name}`" for name in BASELINES)}
-    assert {row.label for row in leaderboard.rows_of("go-fish", ["run"])} == {*networks, "`counter`", "`closer`"}
+    assert {row.label for row in leaderboard.rows_of("go-fish", ["run"])} == {
+        *networks,
+        "`champion-v0`",
+        "`counter`",
+        "`closer`",
+    }
 
 
 def test_a_row_is_what_the_gauntlet_gives_and_other_presets_stay(monkeypatch, tmp_path):
