@@ -5,7 +5,9 @@ from torch import Tensor, nn
 
 from authors_env.networks.contract import NetworkSpec
 from authors_env.networks.features import Features, describe
-from authors_env.support.values import whole
+from authors_env.support.values import flag, whole
+
+_VETO = 100.0  # outweighs any learnt score, yet leaves a choice among moves that all have no chance
 
 
 def _leaky(hidden: Tensor) -> Tensor:
@@ -17,11 +19,12 @@ class Cards(nn.Module):
     """Shares its weights across cards, books and seats, so one set plays every table size and option.
 
     Untrained, it prefers the likeliest hit: the logarithm of that chance reaches the logit through a learnt gain.
+    With `sound_claims` it makes no claim, and names no holder, that has no chance while another move has one.
     """
 
-    def __init__(self, spec: NetworkSpec, width: int = 48, action_width: int = 16) -> None:
+    def __init__(self, spec: NetworkSpec, width: int = 48, action_width: int = 16, sound_claims: bool = False) -> None:
         super().__init__()
-        self.spec = spec
+        self.spec, self.veto = spec, _VETO * flag("sound_claims", sound_claims)
         width, action_width = whole("width", width, 1, 1024), whole("action_width", action_width, 1, 1024)
         blank = self.features(torch.zeros(1, spec.observation_size), torch.zeros(1, spec.actions, dtype=torch.bool))
         self.book_in = nn.Linear(blank.books.shape[1], width)
@@ -65,9 +68,12 @@ class Cards(nn.Module):
         scores = scores + self.gain * given.ask_prior
         logits = scores.new_zeros(count * rules.num_asks).scatter(0, given.ask_place, scores).view(count, -1)
         if given.claim_prior is not None and given.seat_prior is not None:
+            assert given.hopeless_claims is not None and given.hopeless_seats is not None
             scores = self.claim_out(books)[:, 0] + self.gain * given.claim_prior
+            scores = scores - self.veto * given.hopeless_claims
             places = given.book_row * len(rules.deck.books) + given.book_number
             claims = scores.new_zeros(count * len(rules.deck.books)).scatter(0, places, scores).view(count, -1)
-            logits = torch.cat([logits, claims, self.seat_out(given.seats)[..., 0] + 2 * given.seat_prior], 1)
+            seats = self.seat_out(given.seats)[..., 0] + 2 * given.seat_prior
+            logits = torch.cat([logits, claims, seats - self.veto * given.hopeless_seats], 1)
         # Books are won one by one, so most of the value is a sum over them.
         return logits, (summed(book_value) + table_value)[:, 0]

@@ -28,8 +28,10 @@ class Features(NamedTuple):
     ask_place: Tensor  # and its place among all the batch's asks
     ask_prior: Tensor  # the logarithm of the chance of a hit
     claim_prior: Tensor | None  # [book]: that of a right claim, where there are teams
+    hopeless_claims: Tensor | None  # [book]: whether the team cannot hold it all
     seats: Tensor | None  # [n, seat, feature], to name a holder or to pass
     seat_prior: Tensor | None
+    hopeless_seats: Tensor | None  # [n, seat]: whether naming it would spoil the claim
 
 
 def _product(factors: Tensor, dim: int) -> Tensor:
@@ -126,8 +128,17 @@ def _table(spec: NetworkSpec, planes: Planes, standings: Named) -> Named:
     }
 
 
-def _seats(planes: Planes) -> tuple[Tensor, Tensor]:
-    """[n, seat, feature] for naming a holder or passing, and the prior of each seat."""
+def _hopeless_claims(planes: Planes, claimable: Tensor) -> Tensor:
+    """[book, n]. Each card may be ours, and yet an opponent must hold one of them, or our hands lack the room."""
+    sizes, possible = planes.parts["hand_sizes"][:, None], (planes.chance > 0).sum(2)
+    least = torch.maximum(_sure(planes.chance).sum(2), planes.holds_some)
+    most = torch.minimum(possible, sizes - (least.sum(1, keepdim=True) - least))
+    theirs = torch.maximum(least, sizes - (possible.sum(1, keepdim=True) - possible))[1::2]
+    return (claimable == 0) | (theirs.amax(0) > 0) | (most[::2].sum(0) < planes.chance.shape[2])
+
+
+def _seats(planes: Planes) -> tuple[Tensor, Tensor, Tensor]:
+    """[n, seat, feature] for naming a holder or passing; each seat's prior; and whether it is hopeless."""
     parts = planes.parts
     naming, named = parts["claim_card"].sum(0), parts["claim_holders"].sum(0)
     in_book = (planes.chance * parts["claim_book"][:, None]).sum(1)
@@ -146,7 +157,11 @@ def _seats(planes: Planes) -> tuple[Tensor, Tensor]:
         "sure_cards": _sure(planes.chance).sum((1, 2)) / 5,
         "books_shown": planes.holds_some.sum(1) / 3,
     }
-    return torch.stack(list(features.values())).permute(2, 1, 0), (holds + 0.002).log().T
+    # A seat that must hold some of the book has to be named, before the cards that it may hold run out.
+    owed = (planes.holds_some * parts["claim_book"]).sum(1) * (named == 0)
+    due = owed * (((in_book * to_come).sum(1) == 0) | (owed.sum(0) > to_come.sum(0)))
+    hopeless = (holds == 0) | (due.amax(0) > due)
+    return torch.stack(list(features.values())).permute(2, 1, 0), (holds + 0.002).log().T, hopeless.T
 
 
 def describe(spec: NetworkSpec, observation: Tensor, mask: Tensor) -> Features:
@@ -224,5 +239,6 @@ def describe(spec: NetworkSpec, observation: Tensor, mask: Tensor) -> Features:
         places.flatten().index_select(0, of_target * items + item),
         prior,
         (claimable.flatten().index_select(0, book_places) + 0.002).log() if rules.teams else None,
-        *(_seats(planes) if rules.teams else (None, None)),
+        _hopeless_claims(planes, claimable).flatten().index_select(0, book_places) if rules.teams else None,
+        *(_seats(planes) if rules.teams else (None, None, None)),
     )
