@@ -35,9 +35,11 @@ class Cards(nn.Module):
         self.ask_in = nn.Linear(blank.asks.shape[1] + blank.targets.shape[1], action_width, bias=False)
         self.ask_out = nn.Parameter(torch.randn(action_width) / 10)
         self.gain = nn.Parameter(torch.tensor(1.5))
-        if blank.seats is not None:
+        if blank.claims is not None:
             self.claim_out = nn.Linear(width, 1)
-            self.seat_out = nn.Sequential(nn.Linear(blank.seats.shape[2], 16), nn.LeakyReLU(0.2), nn.Linear(16, 1))
+            self.seat_out = nn.Sequential(
+                nn.Linear(blank.claims.seats.shape[2], 16), nn.LeakyReLU(0.2), nn.Linear(16, 1)
+            )
 
     def forward(self, observation: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         return self.from_features(self.features(observation, mask))
@@ -67,13 +69,11 @@ class Cards(nn.Module):
         scores = asks @ self.ask_out + book_logit[:, 0].repeat(opponents).index_select(0, given.ask_target)
         scores = scores + self.gain * given.ask_prior
         logits = scores.new_zeros(count * rules.num_asks).scatter(0, given.ask_place, scores).view(count, -1)
-        if given.claim_prior is not None and given.seat_prior is not None:
-            assert given.hopeless_claims is not None and given.hopeless_seats is not None
-            scores = self.claim_out(books)[:, 0] + self.gain * given.claim_prior
-            scores = scores - self.veto * given.hopeless_claims
+        if (claims := given.claims) is not None:
+            scores = self.claim_out(books)[:, 0] + self.gain * claims.prior - self.veto * claims.hopeless
             places = given.book_row * len(rules.deck.books) + given.book_number
-            claims = scores.new_zeros(count * len(rules.deck.books)).scatter(0, places, scores).view(count, -1)
-            seats = self.seat_out(given.seats)[..., 0] + 2 * given.seat_prior
-            logits = torch.cat([logits, claims, seats - self.veto * given.hopeless_seats], 1)
+            by_book = scores.new_zeros(count * len(rules.deck.books)).scatter(0, places, scores).view(count, -1)
+            seats = self.seat_out(claims.seats)[..., 0] + 2 * claims.seat_prior - self.veto * claims.hopeless_seats
+            logits = torch.cat([logits, by_book, seats], 1)
         # Books are won one by one, so most of the value is a sum over them.
         return logits, (summed(book_value) + table_value)[:, 0]

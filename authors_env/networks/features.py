@@ -17,6 +17,14 @@ CERTAIN = 0.9999
 Named = dict[str, Tensor]
 
 
+class Claims(NamedTuple):
+    prior: Tensor  # [book]: the logarithm of the chance of a right claim
+    hopeless: Tensor  # [book]: whether the team cannot hold it all
+    seats: Tensor  # [n, seat, feature], to name a holder or to pass
+    seat_prior: Tensor
+    hopeless_seats: Tensor  # [n, seat]: whether naming it would spoil the claim
+
+
 class Features(NamedTuple):
     table: Tensor  # [n, feature]
     books: Tensor  # [book, feature]
@@ -27,11 +35,7 @@ class Features(NamedTuple):
     ask_target: Tensor  # each ask's row of `targets`
     ask_place: Tensor  # and its place among all the batch's asks
     ask_prior: Tensor  # the logarithm of the chance of a hit
-    claim_prior: Tensor | None  # [book]: that of a right claim, where there are teams
-    hopeless_claims: Tensor | None  # [book]: whether the team cannot hold it all
-    seats: Tensor | None  # [n, seat, feature], to name a holder or to pass
-    seat_prior: Tensor | None
-    hopeless_seats: Tensor | None  # [n, seat]: whether naming it would spoil the claim
+    claims: Claims | None  # where there are teams
 
 
 def _product(factors: Tensor, dim: int) -> Tensor:
@@ -164,6 +168,11 @@ def _seats(planes: Planes) -> tuple[Tensor, Tensor, Tensor]:
     return torch.stack(list(features.values())).permute(2, 1, 0), (holds + 0.002).log().T, hopeless.T
 
 
+def _claims(planes: Planes, claimable: Tensor, book_places: Tensor) -> Claims:
+    chance, hopeless = _at(book_places, claimable, _hopeless_claims(planes, claimable))
+    return Claims((chance + 0.002).log(), hopeless, *_seats(planes))
+
+
 def describe(spec: NetworkSpec, observation: Tensor, mask: Tensor) -> Features:
     rules, planes, count = spec.rules, cut(spec, observation), observation.shape[0]
     books, size = len(rules.deck.books), rules.deck.book_size
@@ -238,7 +247,5 @@ def describe(spec: NetworkSpec, observation: Tensor, mask: Tensor) -> Features:
         of_target,
         places.flatten().index_select(0, of_target * items + item),
         prior,
-        (claimable.flatten().index_select(0, book_places) + 0.002).log() if rules.teams else None,
-        _hopeless_claims(planes, claimable).flatten().index_select(0, book_places) if rules.teams else None,
-        *(_seats(planes) if rules.teams else (None, None, None)),
+        _claims(planes, claimable, book_places) if rules.teams else None,
     )

@@ -23,7 +23,7 @@ def test_no_step_of_a_right_claim_is_ruled_out(players):
         while not game.over:
             holder = {card: seat for seat in range(players) for card in game.hand(seat)}
             given, moves = features(game), game.view(game.turn).legal_moves()
-            for book, hopeless in zip(given.book_number.tolist(), given.hopeless_claims.tolist(), strict=True):
+            for book, hopeless in zip(given.book_number.tolist(), given.claims.hopeless.tolist(), strict=True):
                 ruled_out += hopeless
                 ours = all(holder[card] % 2 == game.turn % 2 for card in rules.deck.cards[book * size :][:size])
                 if ours and (claim := f"claim {rules.deck.books[book]}") in moves:
@@ -32,7 +32,7 @@ def test_no_step_of_a_right_claim_is_ruled_out(players):
                     trial.play(claim)
                     while not trial.over and (naming := trial.view(trial.turn).open_claim):
                         seat = (holder[naming.card] - trial.turn) % players
-                        assert not features(trial).hopeless_seats[0, seat]
+                        assert not features(trial).claims.hopeless_seats[0, seat]
                         trial.play_action(rules.num_asks + len(rules.deck.books) + seat)
             game.play(closer.act(game.view(game.turn)))
     assert min(right, ruled_out) > 20
