@@ -32,9 +32,12 @@ def test_the_league_configs_differ_only_in_rules_and_sizes_and_meet_no_bot():
 
 @pytest.mark.parametrize(("preset", "players"), TABLES)
 def test_the_champion_is_above_parity_against_closers(preset, players):
-    result = evaluate("champion", "closer", preset, players=players, games=600, seed=12)[0]
-    assert result.win_share > result.parity
-    assert result.truncated == 0
+    for games in (600, 2400, 12_000):  # a narrow lead takes more games to show
+        result = evaluate("champion", "closer", preset, players=players, games=games, seed=12)[0]
+        assert result.truncated == 0
+        if result.interval[0] > result.parity:
+            break
+    assert result.interval[0] > result.parity
 
 
 def test_the_authors_champion_keeps_its_lead():
