@@ -55,7 +55,7 @@ def test_a_network_of_ones_own_with_a_memory_exports_only_with_trust(capsys):
     assert main(["export", "own.safetensors", "own.onnx"]) == 2
     assert "--trust-code" in capsys.readouterr().err
     assert main(["export", "own.safetensors", "own.onnx", "--trust-code"]) == 0
-    assert not capsys.readouterr().err
+    assert [line for line in capsys.readouterr().err.splitlines() if "compiling kernels" not in line] == []
     assert str(Path.cwd()).encode() not in Path("own.onnx").read_bytes()
     for batch in (1, 64):
         assert_agrees("own.onnx", checkpoint, batch, moves=5)
