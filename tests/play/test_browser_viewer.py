@@ -210,6 +210,15 @@ def test_the_keys_work_after_any_click_and_the_address_can_be_edited(page, tmp_p
         expect(page.locator("#all-hands")).not_to_be_checked()
 
 
+def test_an_edit_of_the_address_outlives_a_frame_that_arrives_just_after_it(page, tmp_path):
+    with viewer(tmp_path, finished_game("authors"))[1] as address:
+        page.goto(address)
+        page.wait_for_url("**/replay#step=0&seat=0")
+        page.evaluate("location.hash = 'step=7&seat=2'; history.replaceState(null, '', '#step=0&seat=0')")
+        expect(page.locator("#position")).to_contain_text("Move 7 ")
+        page.wait_for_url("**/replay#step=7&seat=2")
+
+
 def test_a_wrong_claim_is_not_taken_for_the_agents_own(page, tmp_path):
     game = Game(Rules.preset("literature", eights=True), seed=1)
     game.play(wrong_claim(game, "eights"))

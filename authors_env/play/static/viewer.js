@@ -102,8 +102,8 @@ function jump(to) {
 }
 
 // The address holds the step and the seat. Once the game's size is known, a number beyond it means the last.
-function followAddress() {
-  const wished = new URLSearchParams(location.hash.slice(1));
+function followAddress(address) {
+  const wished = new URLSearchParams(new URL(address).hash.slice(1));
   const number = (name, most = Infinity) => Math.max(0, Math.min(Number.parseInt(wished.get(name), 10) || 0, most));
   step = number("step", frame?.steps);
   seat = wished.get("seat") === ON_TURN ? ON_TURN : number("seat", frame ? frame.scene.rules.players - 1 : Infinity);
@@ -117,7 +117,8 @@ export function startViewer() {
   byId("scrub").addEventListener("input", ({ target }) => jump(Number(target.value)));
   byId("viewpoint").addEventListener("change", ({ target }) => view(Number(target.value)));
   byId("follow").addEventListener("change", ({ target }) => view(target.checked ? ON_TURN : (frame?.scene.seat ?? 0)));
-  window.addEventListener("hashchange", followAddress);
+  // A frame that arrives before the event does rewrites `location`, so the edit is read from the event.
+  window.addEventListener("hashchange", ({ newURL }) => followAddress(newURL));
   const allHands = remembered("all-hands", load);
   onKeys(() => ({
     ...Object.fromEntries((frame?.scene.names ?? []).map((_, at) => [at, () => view(at)])),
@@ -130,5 +131,5 @@ export function startViewer() {
     a: () => allHands.click(),
   }));
   offerHelp(() => frame?.scene, KEYS);
-  followAddress();
+  followAddress(location.href);
 }
