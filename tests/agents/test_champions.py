@@ -4,11 +4,15 @@ import pytest
 from champions import stages
 
 from authors_env import evaluate, make_agent
-from authors_env.rules import PRESETS
+from authors_env.rules import PRESETS, Rules
 from authors_training import load_config
 from authors_training.config_file import config_from
 
-TABLES = [(name, players) for name, preset in PRESETS.items() for players in preset.player_counts]
+TABLES = [
+    pytest.param(name, players, marks=[] if players == Rules(name).players else pytest.mark.slow)
+    for name, preset in PRESETS.items()
+    for players in preset.player_counts
+]
 
 
 @pytest.mark.parametrize("name", ["champion", "champion-v0"])
@@ -44,6 +48,7 @@ def test_the_authors_champion_keeps_its_lead():
     assert evaluate("champion", "closer", "authors", games=1000, seed=12).win_share > 0.45
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", PRESETS)
 def test_champions_finish_their_games_against_each_other(preset):
     assert evaluate("champion", "champion", preset, games=100, seed=12)[0].truncated == 0

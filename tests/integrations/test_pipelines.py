@@ -31,7 +31,14 @@ def run_example(name, folder, *arguments):
     return run.stdout, {against: (float(low), float(high)) for against, low, high in rows}
 
 
-@pytest.mark.parametrize("name", ["maskable_ppo", "torchrl", "torchrl_cards", "tianshou"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "maskable_ppo",
+        "torchrl_cards",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("torchrl", "tianshou")),
+    ],
+)
 def test_a_light_example_trains_with_masks_and_is_scored(name, tmp_path):
     # The examples raise on a masked action, and so does the evaluation.
     _, intervals = run_example(name, tmp_path, "--steps", "256", "--games", "30")

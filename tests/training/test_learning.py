@@ -22,6 +22,7 @@ def config(**overrides):
     return config_from({}, {"threads": 1, "check_games": 0, "checkpoints": 1, **overrides})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trainer", ["maskable-ppo", "self-play"])
 def test_a_trainer_learns_to_beat_the_counter(tmp_path, trainer):
     settings = {"trainer": trainer, "games": 256, "rollout_steps": 16, "learning_rate": 0.008}
@@ -131,6 +132,7 @@ def test_an_exploiter_finds_the_counters_weakness(tmp_path, capsys):
     assert found["interval"][0] > 0.05
 
 
+@pytest.mark.slow
 def test_an_exploiter_takes_its_starts_shape_and_ignores_a_file_named_like_its_config(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "exploit").write_text("not a config")

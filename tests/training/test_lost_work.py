@@ -135,6 +135,7 @@ def test_a_shipped_name_keeps_its_first_meaning_where_only_that_can_be_meant(tmp
     assert load_checkpoint(final).network.architecture.width == 64
 
 
+@pytest.mark.slow
 def test_an_exploiter_starts_from_todays_champion_and_an_old_one_resumes_from_its_own(tmp_path):
     rules, old = Rules("go-fish"), make_agent("champion-v0", "go-fish").checkpoint
     settings = {"game": "go-fish", "steps": 1, "start_from": "champion", "opponents": ["counter"]}

@@ -173,7 +173,8 @@ sys.exit(main(["train", f"{sys.argv[1]}/two.toml", "--out", f"{sys.argv[1]}/run"
 """
 
 
-@pytest.mark.parametrize("trainer", ["self-play", pytest.param("lookahead", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("trainer", ["self-play", "lookahead"])
 def test_two_processes_under_torchrun_play_apart_and_learn_as_one(tmp_path, trainer):
     (tmp_path / "two.toml").write_text(tiny(trainer).to_toml())
     (tmp_path / "rank.py").write_text(RANK_SCRIPT)

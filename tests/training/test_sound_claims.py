@@ -15,7 +15,7 @@ def features(game):
     return describe(NetworkSpec(game.rules), observation[None], mask[None])
 
 
-@pytest.mark.parametrize("players", [4, 6, 8])
+@pytest.mark.parametrize("players", [4, 6, pytest.param(8, marks=pytest.mark.slow)])
 def test_no_step_of_a_right_claim_is_ruled_out(players):
     rules, right, ruled_out = Rules("literature", players=players), 0, 0
     closer, size = make_agent("closer", rules, seed=0), rules.deck.book_size

@@ -172,10 +172,8 @@ def test_only_several_books_can_go_together():
     assert forecast.corrections[~last_book].any()
 
 
-@pytest.mark.parametrize(
-    "options",
-    [READING, *(pytest.param(each, marks=pytest.mark.slow) for each in ({}, REFINED, READING | {"players": 3}))],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [READING, {}, REFINED, READING | {"players": 3}])
 def test_training_fits_the_ratings_and_leaves_the_network_alone(options):
     learner = LookaheadLearner(config(steps=10**4, lessons=1, learning_rate=0.01, **options), 0, Cluster("cpu"))
     learner.start_from(DEEP.network)
