@@ -22,6 +22,8 @@ def _one_game() -> None:
     view.action_mask()
     view.belief()
     view.sample_deals(1, seed=0)
+    # Only a move that is not spelled as in the list of legal ones is judged by the rules' kernel.
+    view.to_actions(view.legal_moves()[0].upper())
     view.claim_chance("claim low-C 0 0 0 0 0 0")
     for level in LEVELS:
         view.observation(level)
