@@ -168,6 +168,6 @@ def test_a_clean_install_runs_without_torch_and_trains_with_the_extra(origin, so
         run(authors, "train", config, "--out", config, "--set", "steps=1", cwd=tmp_path)
         assert (tmp_path / config / "final.safetensors").exists()
     run(authors, "compare", "quick", "demo", "--report", "comparison", cwd=tmp_path)
-    run(authors, "gauntlet", "closer", "--games", "8", cwd=tmp_path)
+    run(authors, "gauntlet", "closer", "--game", "go-fish", cwd=tmp_path)
     assert win_share("champion") > 0.8
     assert win_share("champion-v0") > 0.8
