@@ -60,9 +60,10 @@ $(INTEGRATIONS)/.installed: pyproject.toml constraints.txt
 		pytest "ray[rllib]>=2.61" "tianshou>=2.1" "torchrl>=0.15"
 	touch $@
 
+# Minari needs NumPy 2, which is above our floor, so `datasets` stays out.
 $(LOWEST)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python tests/install/lowest_versions.py > $(@D)/floors.txt
-	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/floors.txt --editable ".[train,play,bench]" \
+	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/floors.txt --editable ".[train,play,bench,export]" \
 		build "moviepy>=2" playwright pytest pytest-xdist
 	touch $@

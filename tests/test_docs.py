@@ -57,6 +57,8 @@ def text_of(page):
     "page", [page for page in PAGES if script_of(text_of(page)).strip()], ids=lambda page: page.name
 )
 def test_a_pages_python_blocks_run(page, tmp_path):
+    if page.name == "datasets.md":
+        pytest.importorskip("minari")
     status, errors = run(script_of(text_of(page)), tmp_path)
     assert status == 0, f"the line numbers are those of {page.name}:\n{errors}"
 
