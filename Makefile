@@ -22,9 +22,8 @@ leaderboard: .venv/.train
 test: install
 	$(MAKE) --no-print-directory -j 2 lint quick-tests
 
-# An idle torch thread spins by default, on the core that the other worker needs.
 quick-tests: install
-	OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2
 
 test-slow: install
 	$(BIN)/pytest -m slow
