@@ -13,7 +13,7 @@ from authors_env.arena.results import Result
 from authors_env.networks.checkpoint import Checkpoint, champion_path
 from authors_env.rules import PRESETS
 
-SEED = 2026  # never used to train or to choose
+SEED = 2026  # no champion trained on it
 GAMES, GAMES_WITH_SEARCH = 10_000, 2_000
 PLAYERS = sorted({players for preset in PRESETS.values() for players in preset.player_counts})
 

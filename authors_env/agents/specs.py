@@ -18,7 +18,7 @@ AGENTS = {
     "closer": "as counter, but weighs finishing the book and what the ask gives away",
     "search": "closer, improved by playing out sampled deals; option: samples",
     "planner": "a strong bot of another build, which no shipped network has trained against",
-    "champion": "the best shipped checkpoint for the rules; option: sample",
+    "champion": "the latest shipped checkpoint for the rules; option: sample",
     "champion-v0": "the champion of release 0.1, which never changes; option: sample",
 }
 MAX_SPEC_LENGTH = 5000
