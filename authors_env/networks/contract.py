@@ -1,8 +1,9 @@
 """What a network is given, what it must return, and the one way in which we call it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -41,6 +42,15 @@ class NetworkSpec:
         return self.rules.num_actions
 
 
+class Forecast(NamedTuple):
+    """What a network's optional `forecast(features)` returns, for the self-play trainer to learn with less noise."""
+
+    logits: Tensor
+    values: Tensor  # [n, book + 1]: the value's share of each book of the deck, and the rest
+    hits: Tensor  # [n, ask]: the log-odds that each legal ask hits
+    swings: Callable[[Tensor], Tensor]  # from an ask in each row to [n, book + 1]: what a hit gains over a miss
+
+
 def remembers(network: nn.Module) -> bool:
     return hasattr(network, "initial_state")
 
@@ -56,13 +66,24 @@ def run(network: Any, prepared: Any, mask: Tensor, state: Tensor | None = None) 
         logits, value, state = network(prepared, mask, state)
     else:
         logits, value = network.from_features(prepared) if splits(network) else network(prepared, mask)
-    return torch.where(mask, logits, MASKED_LOGIT), value, state
+    return masked(logits, mask), value, state
+
+
+def masked(logits: Tensor, mask: Tensor) -> Tensor:
+    return torch.where(mask, logits, MASKED_LOGIT)
+
+
+def _author(network: nn.Module) -> type:
+    """A subclass with a `forward` of its own must not be bypassed by the parts that it inherits."""
+    return next(kind for kind in type(network).__mro__ if {"forward", "from_features"} & vars(kind).keys())
 
 
 def splits(network: nn.Module) -> bool:
-    # A subclass with a `forward` of its own must not be bypassed by the split that it inherits.
-    author = next(kind for kind in type(network).__mro__ if {"forward", "from_features"} & vars(kind).keys())
-    return "from_features" in vars(author) and not remembers(network)
+    return "from_features" in vars(_author(network)) and not remembers(network)
+
+
+def forecasts(network: nn.Module) -> bool:
+    return "forecast" in vars(_author(network)) and splits(network)
 
 
 def sample(probabilities: Tensor, draws: Tensor) -> Tensor:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 SHIPPED = {
     "cards": "authors_env.networks.cards:Cards",
+    "deep-cards": "authors_env.networks.deep_cards:DeepCards",
     "mlp": "authors_env.networks.plain:Mlp",
     "gru": "authors_env.networks.plain:Gru",
 }

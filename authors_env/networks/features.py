@@ -11,18 +11,22 @@ import torch
 from torch import Tensor
 
 from authors_env.networks.contract import NetworkSpec
-from authors_env.networks.planes import Planes, cut
+from authors_env.networks.planes import Planes
 
 CERTAIN = 0.9999
+# A seat that must hold one of a book's unplaced cards is expected to hold one, or as the belief is rough, nearly.
+_SUSPECTED = 0.6
 Named = dict[str, Tensor]
 
 
 class Claims(NamedTuple):
     prior: Tensor  # [book]: the logarithm of the chance of a right claim
     hopeless: Tensor  # [book]: whether the team cannot hold it all
+    doubtful: Tensor  # [book]: whether the opponents are suspected of holding some
     seats: Tensor  # [n, seat, feature], to name a holder or to pass
     seat_prior: Tensor
     hopeless_seats: Tensor  # [n, seat]: whether naming it would spoil the claim
+    doubtful_seats: Tensor  # [n, seat]: whether it would give a seat more, or fewer, cards than are believed
 
 
 class Features(NamedTuple):
@@ -141,8 +145,14 @@ def _hopeless_claims(planes: Planes, claimable: Tensor) -> Tensor:
     return (claimable == 0) | (theirs.amax(0) > 0) | (most[::2].sum(0) < planes.chance.shape[2])
 
 
-def _seats(planes: Planes) -> tuple[Tensor, Tensor, Tensor]:
-    """[n, seat, feature] for naming a holder or passing; each seat's prior; and whether it is hopeless."""
+def _crowds_out(owed: Tensor, in_book: Tensor, to_come: Tensor) -> Tensor:
+    """[seat, n]: whether naming it would leave too few of the cards `to_come` for the seats that are `owed` one."""
+    due = owed * (((in_book * to_come).sum(1) == 0) | (owed.sum(0) > to_come.sum(0)))
+    return due.amax(0) > due
+
+
+def _seats(planes: Planes) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """[n, seat, feature] for naming a holder or passing; each seat's prior; and whether it is hopeless, doubtful."""
     parts = planes.parts
     naming, named = parts["claim_card"].sum(0), parts["claim_holders"].sum(0)
     in_book = (planes.chance * parts["claim_book"][:, None]).sum(1)
@@ -163,18 +173,24 @@ def _seats(planes: Planes) -> tuple[Tensor, Tensor, Tensor]:
     }
     # A seat that must hold some of the book has to be named, before the cards that it may hold run out.
     owed = (planes.holds_some * parts["claim_book"]).sum(1) * (named == 0)
-    due = owed * (((in_book * to_come).sum(1) == 0) | (owed.sum(0) > to_come.sum(0)))
-    hopeless = (holds == 0) | (due.amax(0) > due)
-    return torch.stack(list(features.values())).permute(2, 1, 0), (holds + 0.002).log().T, hopeless.T
+    hopeless = (holds == 0) | _crowds_out(owed, in_book, to_come)
+    # The observation does not say who must hold an unplaced card beside a placed one, but the belief shows it.
+    unplaced = 1 - _sure(in_book).amax(0)
+    expected, given = (in_book * unplaced).sum(1), (parts["claim_holders"] * unplaced[:, None]).sum(0)
+    ours = (torch.arange(holds.shape[0], device=holds.device) % 2 == 0)[:, None]
+    suspected = ours & (expected >= _SUSPECTED) & (given == 0)
+    doubtful = _crowds_out(suspected.float(), in_book, to_come * unplaced) | (given >= (expected - 0.2).clamp(min=1))
+    return torch.stack(list(features.values())).permute(2, 1, 0), (holds + 0.002).log().T, hopeless.T, doubtful.T
 
 
 def _claims(planes: Planes, claimable: Tensor, book_places: Tensor) -> Claims:
-    chance, hopeless = _at(book_places, claimable, _hopeless_claims(planes, claimable))
-    return Claims((chance + 0.002).log(), hopeless, *_seats(planes))
+    doubtful = planes.chance[1::2].sum((0, 2)) >= _SUSPECTED
+    chance, hopeless, doubtful = _at(book_places, claimable, _hopeless_claims(planes, claimable), doubtful)
+    return Claims((chance + 0.002).log(), hopeless, doubtful, *_seats(planes))
 
 
-def describe(spec: NetworkSpec, observation: Tensor, mask: Tensor) -> Features:
-    rules, planes, count = spec.rules, cut(spec, observation), observation.shape[0]
+def describe(spec: NetworkSpec, planes: Planes, mask: Tensor) -> Features:
+    rules, count = spec.rules, mask.shape[0]
     books, size = len(rules.deck.books), rules.deck.book_size
     opponents = slice(1, None, 2 if rules.teams else 1)
     holdings = _holdings(planes, opponents)

@@ -23,7 +23,7 @@ class Planes(NamedTuple):
     misses: Tensor  # [n]: the latest events that are all misses
 
 
-def _by_seat_and_book(spec: NetworkSpec, seat: Tensor, book: Tensor, values: Tensor, reduce: str) -> Tensor:
+def by_seat_and_book(spec: NetworkSpec, seat: Tensor, book: Tensor, values: Tensor, reduce: str) -> Tensor:
     """From [event, ..., n] to [seat, book, ..., n]."""
     seats, books = spec.rules.players, len(spec.rules.deck.books)
     place = (seat * books + book).long().expand_as(values)
@@ -36,8 +36,8 @@ def _known_from_events(spec: NetworkSpec, events: dict[str, Tensor], weight: Ten
     kind, seat, other, book, cards = (events[name][:, None] for name in ("kind", "seat", "other", "book", "cards"))
     bit_values = 2.0 ** torch.arange(spec.rules.deck.book_size, device=cards.device)[:, None]
     shown = (cards / bit_values).floor() % 2 * weight[:, None]
-    got = _by_seat_and_book(spec, seat, book, shown * ((kind == HIT) | (kind == LUCKY)), "amax")
-    lacked = _by_seat_and_book(spec, other, book, shown * (kind == MISS), "amax")
+    got = by_seat_and_book(spec, seat, book, shown * ((kind == HIT) | (kind == LUCKY)), "amax")
+    lacked = by_seat_and_book(spec, other, book, shown * (kind == MISS), "amax")
     return torch.where(got.amax(0) > 0, 2 * (got == got.amax(0)).float() - 1, -(lacked > 0).float())
 
 
@@ -62,17 +62,17 @@ def cut(spec: NetworkSpec, observation: Tensor) -> Planes:
     events = dict(zip(EVENT_COLUMNS, parts["events"].unbind(1), strict=True))
     ages = torch.arange(parts["events"].shape[0], device=observation.device)[:, None]
     is_ask = ((events["kind"] >= HIT) & (events["kind"] <= LUCKY)).float()
-    recency = _by_seat_and_book(spec, events["seat"], events["book"], is_ask * FADING**ages, "sum")
+    recency = by_seat_and_book(spec, events["seat"], events["book"], is_ask * FADING**ages, "sum")
     lateness, nowhere = FADING**ages, torch.zeros_like(is_ask)
-    moved = _by_seat_and_book(spec, nowhere, events["book"], lateness * (events["kind"] == HIT), "amax")[:1]
-    missed = _by_seat_and_book(spec, events["seat"], nowhere, lateness * (events["kind"] == MISS), "amax")[:, :1]
+    moved = by_seat_and_book(spec, nowhere, events["book"], lateness * (events["kind"] == HIT), "amax")[:1]
+    missed = by_seat_and_book(spec, events["seat"], nowhere, lateness * (events["kind"] == MISS), "amax")[:, :1]
     misses = torch.where(events["kind"] == MISS, ages.shape[0], ages).amin(0).float()
 
     by_book = len(spec.rules.deck.books), spec.rules.deck.book_size
     if "asked" in parts:
         asked, holds_some = parts["asked"], torch.cat([parts["exposed_some"][None], parts["holds_some"]])
     else:
-        asked = _by_seat_and_book(spec, events["seat"], events["book"], is_ask, "sum")
+        asked = by_seat_and_book(spec, events["seat"], events["book"], is_ask, "sum")
         holds_some = torch.zeros_like(asked)
     if "belief" in parts:
         chance, public = parts["belief"][:-1].unflatten(1, by_book), parts["table_belief"].unflatten(1, by_book)

@@ -31,7 +31,7 @@ _UNNORMALISED = (
 def policy_kwargs(env: Any, network: Any = None, **options: Any) -> dict[str, Any]:
     """What `CardPolicy` must know of one of our environments, vectorised or not.
 
-    `network` is "cards", "mlp", "gru", "file.py:Net" or a class, and `options` go to its constructor.
+    `network` is "cards", "deep-cards", "mlp", "gru", "file.py:Net" or a class, which is built with `options`.
     Without one, the policy has the network of release 0.1, and `options` are its widths and depth.
     """
     if isinstance(env, VecEnv) and getattr(unwrap_vec_normalize(env), "norm_obs", False):

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from authors_env.networks.contract import BrokenNetwork, NetworkSpec, prepare, remembers, run, splits
+from authors_env.networks.contract import BrokenNetwork, NetworkSpec, forecasts, prepare, remembers, run, splits
 from authors_env.support.importing import described
 from authors_env.tables.tables import Tables
 
@@ -63,6 +63,23 @@ def _try(network: Any, observation: Tensor, mask: Tensor) -> None:
             )
 
 
+def _try_forecast(network: Any, spec: NetworkSpec, observation: Tensor, mask: Tensor) -> None:
+    count, asks, parts = len(mask), spec.rules.num_asks, len(spec.rules.deck.books) + 1
+    forecast, (logits, value) = network.forecast(network.features(observation, mask)), network(observation, mask)
+    _expect("the forecast's logits", forecast.logits, tuple(mask.shape), "[n, actions]", mask)
+    _expect("the forecast's values", forecast.values, (count, parts), "[n, books + 1]")
+    _expect("the forecast's hits", forecast.hits, (count, asks), "[n, asks]")
+    _expect("the forecast's swings", forecast.swings(mask[:, :asks].byte().argmax(1)), (count, parts), "[n, books + 1]")
+    if not (
+        forecast.logits[mask].allclose(logits[mask], atol=1e-4) and forecast.values.sum(1).allclose(value, atol=1e-4)
+    ):
+        raise BrokenNetwork("forward must give the forecast's logits, and the sum of its values")
+
+
+def _bytes_of(kept: Any) -> int:
+    return sum(map(_bytes_of, kept)) if isinstance(kept, tuple | list) else getattr(kept, "nbytes", 0)
+
+
 def _training_bytes(network: nn.Module, observation: Tensor, mask: Tensor) -> tuple[int, int]:
     state = network.initial_state(len(mask)) if remembers(network) else None  # type: ignore[operator]
     weights, saved = {each.data_ptr() for each in network.parameters()}, {}
@@ -79,9 +96,9 @@ def _training_bytes(network: nn.Module, observation: Tensor, mask: Tensor) -> tu
     (logits[mask].sum() + value.sum()).backward()
     if not all(each.grad.isfinite().all() for each in network.parameters() if each.grad is not None):
         raise BrokenNetwork("gradients must be finite, and came out NaN or infinite")
-    parts = prepared if isinstance(prepared, tuple | list) else [prepared]
-    kept = sum(each.nbytes for each in (*parts, state) if isinstance(each, Tensor))
-    return kept // len(mask), sum(size for place, size in saved.items() if place not in weights) // len(mask)
+    return _bytes_of((prepared, state)) // len(mask), sum(
+        size for place, size in saved.items() if place not in weights
+    ) // len(mask)
 
 
 def refuse_unless_it_keeps_the_contract(name: str, network: nn.Module, spec: NetworkSpec) -> tuple[int, int]:
@@ -94,6 +111,8 @@ def refuse_unless_it_keeps_the_contract(name: str, network: nn.Module, spec: Net
             trial = copy.deepcopy(network).cpu().eval()
             _try(trial, observation, mask)
             _try(trial, observation[:1], mask[:1])
+            if forecasts(trial):
+                _try_forecast(trial, spec, observation, mask)
             return _training_bytes(trial, observation, mask)
     except BrokenNetwork as error:
         raise BrokenNetwork(f"the network {name} breaks the contract: {error}") from None

@@ -127,7 +127,7 @@ def test_the_default_network_exports():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("network", ["cards", "mlp", "gru"])
+@pytest.mark.parametrize("network", ["cards", "deep-cards", "mlp", "gru"])
 @pytest.mark.parametrize("game", PRESETS)
 def test_every_network_exports_for_every_preset(network, game):
     checkpoint = untrained(Rules.preset(game), network)

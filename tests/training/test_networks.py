@@ -36,11 +36,11 @@ def positions(rules, encoding, games=16, steps=30):
     return torch.from_numpy(step.observation), torch.from_numpy(step.action_mask).bool()
 
 
-@pytest.mark.parametrize("level", LEVELS)
-def test_one_set_of_cards_weights_plays_every_table_and_option(level):
+@pytest.mark.parametrize(("name", "level"), [*(("cards", level) for level in LEVELS), ("deep-cards", "belief")])
+def test_one_set_of_cards_weights_plays_every_table_and_option(name, level):
     encoding, first = Encoding(level), {}
     for rules in (game.rules for game, _ in mixes(25, "cards")):
-        checkpoint = first.setdefault((rules.teams, rules.ask), untrained(rules, encoding=encoding))
+        checkpoint = first.setdefault((rules.teams, rules.ask), untrained(rules, name, encoding=encoding))
         observation, mask = positions(rules, encoding)
         network = checkpoint.player(rules).network
         logits, value = network(observation, mask)
@@ -50,12 +50,13 @@ def test_one_set_of_cards_weights_plays_every_table_and_option(level):
         torch.testing.assert_close(network(observation[3:4], mask[3:4])[0][mask[3:4]], logits[3][mask[3]])
 
 
-def test_cards_does_not_care_what_a_rank_or_a_suit_is_called():
+@pytest.mark.parametrize("name", ["cards", "deep-cards"])
+def test_cards_does_not_care_what_a_rank_or_a_suit_is_called(name):
     rules = Rules("authors")
     deck = list(np.random.default_rng(0).permutation(rules.deck.cards))
     rename = str.maketrans("23456789TJQKACDHS", "9A3K2Q4J5T678SHCD")
-    games, agent = [Game(rules, deck=deck), Game(rules, deck=[c.translate(rename) for c in deck])], untrained(rules)
-    agent, counter = make_agent(agent), make_agent("counter", rules, seed=0)
+    games = [Game(rules, deck=deck), Game(rules, deck=[c.translate(rename) for c in deck])]
+    agent, counter = make_agent(untrained(rules, name)), make_agent("counter", rules, seed=0)
     for _ in range(25):
         verb, seat, card = counter.act(games[0].view(games[0].turn)).split()
         games[0].play(f"{verb} {seat} {card}")
@@ -204,7 +205,7 @@ def test_each_seat_has_a_memory_of_its_own_in_a_game_and_in_a_batch():
     assert (one.win_share, one.books) == (many.win_share, many.books)
 
 
-@pytest.mark.parametrize("network", ["cards", "mlp", "gru"])
+@pytest.mark.parametrize("network", ["cards", "deep-cards", "mlp", "gru"])
 def test_maskable_ppo_seats_any_network_and_its_saves_play_alike(tmp_path, network):
     env = make_vec_env("go-fish", n_envs=8, seed=0)
     model = MemoryMaskablePPO(CardPolicy, env, policy_kwargs=policy_kwargs(env, network, width=8), **SB3)

@@ -42,8 +42,9 @@ def test_a_side_is_credited_with_what_it_is_paid_off_turn_even_after_the_rollout
     def step(seat, value, rewards, ended=False):
         one = torch.zeros(1, dtype=torch.long)
         seen = torch.zeros(1, rollouts.spec.observation_size), torch.ones(1, rollouts.spec.actions).bool()
-        moves = Moves(one, one + seat, *seen, torch.empty(1, 0), one, one.float(), one + value)
-        return Step(moves, None, np.array([rewards], np.float32), np.array([ended]))
+        nothing = torch.zeros(3, 1, 1)
+        moves = Moves(one, one + seat, *seen, torch.empty(1, 0), one, one.float(), torch.full((1, 1), value), *nothing)
+        return Step(moves, None, np.array([rewards], np.float32)[..., None], np.array([ended]))
 
     rollouts = learner_of(small(game="go-fish", players=2, games=1)).rollouts[0]
     first = rollouts.judge([step(0, 0.5, [0, 0]), step(0, 0.25, [1, -1]), step(1, -1.0, [-2, 2])], 1.0, 0.5)
@@ -71,7 +72,7 @@ def test_the_update_replays_the_memories_that_played():
     assert any(step.ended.any() for step in steps)
     assert max(step.moves.value.max() for step in steps) > 2
     for step, (_, value) in zip(steps, _replayed(rollouts.network, steps, 3), strict=True):
-        assert torch.equal(value, step.moves.value)
+        assert torch.equal(value, step.moves.value[:, 0])
 
 
 def test_a_gradient_follows_a_memory_back_through_its_seats_decisions():
@@ -117,6 +118,14 @@ def test_with_a_partner_the_learner_has_one_seat_of_its_team():
     seats = (owners == LEARNER).argmax(1)
     assert set(seats) == set(range(6))
     assert {tuple(np.roll(row, -seat)) for row, seat in zip(owners, seats, strict=True)} == {(LEARNER, 2, 3, 2, 3, 2)}
+
+
+@pytest.mark.parametrize(("mixed", "kinds_at_a_table"), [(False, {1}), (True, {1, 2})])
+def test_each_seat_draws_its_own_opponent_only_at_mixed_tables(mixed, kinds_at_a_table):
+    config = small(opponents=["greedy", "counter"], mixed_tables=mixed)
+    owners = Room(config, config.rules, 64, 0)._owners
+    assert ((owners == LEARNER).sum(1) == 1).all()
+    assert {len(set(row) - {LEARNER}) for row in owners} == kinds_at_a_table
 
 
 def test_an_exploiter_takes_any_network(tmp_path, capsys, monkeypatch):

@@ -7,12 +7,14 @@ from authors_env import Game, Rules, evaluate, make_agent
 from authors_env.networks.checkpoint import untrained
 from authors_env.networks.contract import NetworkSpec
 from authors_env.networks.features import describe
+from authors_env.networks.planes import cut
 
 
 def features(game):
     view = game.view(game.turn)
     observation, mask = torch.as_tensor(view.observation()), torch.as_tensor(view.action_mask()).bool()
-    return describe(NetworkSpec(game.rules), observation[None], mask[None])
+    spec = NetworkSpec(game.rules)
+    return describe(spec, cut(spec, observation[None]), mask[None])
 
 
 @pytest.mark.parametrize("players", [4, 6, pytest.param(8, marks=pytest.mark.slow)])
@@ -46,3 +48,8 @@ def test_a_network_that_loves_to_claim_makes_far_fewer_hopeless_claims():
         result = evaluate(eager, "closer", "literature", games=100, seed=3, explain=True)[0]
         counts.append(result.habits["agent"].no_chance_claims)
     assert counts[1] < counts[0] / 10
+
+
+def test_the_champion_makes_no_claim_that_has_no_chance():
+    habits = evaluate("champion", "closer", "literature", games=400, seed=3, explain=True)[0].habits["agent"]
+    assert habits.no_chance_claims == 0

@@ -28,7 +28,7 @@ ONLY_IN = {
         "network.width", "network.action_width", "network.depth", "lookahead",
         "self_play.critic_sees_hands", "self_play.predict_holders", "self_play.precision",
     ),
-    2: ("network.name", "network.options", "env.partner", "ppo.minibatch_steps"),
+    2: ("network.name", "network.options", "env.partner", "ppo.minibatch_steps", "self_play.mixed_tables"),
 }  # fmt: skip
 MAX_LIST = 64
 Value = TypeVar("Value")
@@ -122,6 +122,7 @@ class MaskablePpoSection:
 @dataclass(frozen=True)
 class SelfPlaySection:
     tables: tuple[int, ...] = _key((), _list, of=partial(whole, low=2, high=8))
+    mixed_tables: bool = _key(False, flag)
     snapshots: int = _key(20, whole, low=1, high=200)
     critic_sees_hands: bool = _key(False, flag)
     predict_holders: float = _key(0.0, real)

@@ -3,18 +3,19 @@
 import copy
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from authors_env.networks.checkpoint import Checkpoint, first_weights_seed
-from authors_env.networks.contract import NetworkSpec, remembers, run
+from authors_env.networks.contract import NetworkSpec, forecasts, masked, remembers, run
 from authors_env.networks.design import Design
 from authors_env.support.seeds import stream_key
 from authors_training.cluster import Cluster
-from authors_training.config import PAST, Config, PpoSection
+from authors_training.config import PAST, Config
+from authors_training.forecasts import side_loss
 from authors_training.learner import Learner, Tensors, optimiser_for, prefixed, refuse_unless_it_trains, under
 from authors_training.rollout import Rollouts, Step, Targets
 from authors_training.seating import Room
@@ -54,10 +55,31 @@ def _replayed(network: Any, steps: Sequence[Step], seats: int) -> Iterator[tuple
 class Objective(nn.Module):
     """The loss of a minibatch. It is a module so that DistributedDataParallel can average its gradients."""
 
-    def __init__(self, rollouts: Sequence[Rollouts], ppo: PpoSection) -> None:
+    def __init__(self, rollouts: Sequence[Rollouts], config: Config) -> None:
         super().__init__()
-        self.networks, self.ppo = nn.ModuleList(each.network for each in rollouts), ppo
-        self.seats = [each.room.rules.players for each in rollouts]
+        self.networks, self.ppo = nn.ModuleList(each.network for each in rollouts), config.ppo
+        self.seats, self.forecasting = [each.room.rules.players for each in rollouts], rollouts[0].forecasting
+        # The win's error would drown those of the books.
+        weights = (
+            [*[1.0] * len(config.rules.deck.books), 1 / max(config.env.win_bonus, 1)] if self.forecasting else [1.0]
+        )
+        self.part_weights = torch.tensor(weights, device=next(self.parameters()).device)
+
+    def _outputs(
+        self, room: int, steps: Sequence[Step], targets: Sequence[Targets]
+    ) -> Iterator[tuple[Any, ...] | None]:
+        """Each step's logits, its values by part, and the loss of the rest of its forecast."""
+        if not self.forecasting:
+            for output in _replayed(self.networks[room], steps, self.seats[room]):
+                yield output and (output[0], output[1][:, None], 0)
+            return
+        for step, (advantage, _) in zip(steps, targets, strict=True):
+            if not len((moves := step.moves).game):
+                yield None
+                continue
+            forecast = cast(Any, self.networks[room]).forecast(step.prepared)
+            seen = moves.mask, moves.action, moves.hits, moves.surprise, advantage + moves.luck
+            yield masked(forecast.logits, moves.mask), forecast.values, side_loss(forecast, *seen, self.part_weights)
 
     def forward(
         self, minibatch: Sequence[Run], centre: float, spread: float, entropy_weight: float
@@ -65,23 +87,24 @@ class Objective(nn.Module):
         """The loss and the metrics, each summed over the moves."""
         # Every weight must join the other processes' average, even one that this minibatch does not reach.
         nothing = 0 * torch.cat([each.flatten() for each in self.parameters()]).sum()
-        sums, clip = nothing.expand(len(_METRICS)), self.ppo.clip
+        sums, side, clip = nothing.expand(len(_METRICS)), nothing, self.ppo.clip
         for room, steps, targets in minibatch:
-            outputs = _replayed(self.networks[room], steps, self.seats[room])
+            outputs = self._outputs(room, steps, targets)
             for step, (advantage, judged), output in zip(steps, targets, outputs, strict=True):
                 if output is None:
                     continue
                 logs, value = output[0].log_softmax(1), output[1]
                 log_ratio = logs.gather(1, step.moves.action[:, None])[:, 0] - step.moves.log_probability
                 ratio = log_ratio.exp()
-                scaled = (advantage - centre) / spread
+                scaled = (advantage.sum(1) - centre) / spread
                 policy_loss = -torch.min(ratio * scaled, ratio.clamp(1 - clip, 1 + clip) * scaled)
-                value_loss = (value - step.moves.value - advantage).square()
+                value_loss = (value - step.moves.value - advantage).square() @ self.part_weights
+                side = side + (output[2] * judged).sum()
                 entropy = -(output[0].softmax(1) * logs).sum(1)
                 drift = (ratio - 1 - log_ratio).detach(), ((ratio - 1).abs() > clip).float()
                 sums = sums + torch.stack([policy_loss, value_loss, entropy, *drift]) @ judged.float()
         policy_loss, value_loss, entropy = sums[:3]
-        return policy_loss + self.ppo.value_weight * value_loss - entropy_weight * entropy, sums.detach()
+        return policy_loss + self.ppo.value_weight * (value_loss + side) - entropy_weight * entropy, sums.detach()
 
 
 class PpoLearner(Learner):
@@ -94,12 +117,15 @@ class PpoLearner(Learner):
         self.network.to(cluster.device)
         seed, tables = stream_key(config.seed, "self-play", cluster.rank, steps), config.table_rules
         self._generator, self.rollouts = np.random.default_rng(seed), []
+        # A book has a return of its own only where it pays, and is played once.
+        once = not (config.rules.target_books or config.rules.tiebreak)
+        forecasting = forecasts(self.network) and config.env.reward == "books" and once
         for rules in dict.fromkeys(tables):
             games = max(config.env.games * tables.count(rules) // len(tables) // cluster.size, 1)
             room = Room(config, rules, games, stream_key(seed, rules.players))
             network = self._for_table(NetworkSpec(rules, config.encoding))
-            self.rollouts.append(Rollouts(room, network, self._generator, self.stopwatch))
-        self.objective = cluster.averaging(Objective(self.rollouts, config.ppo))
+            self.rollouts.append(Rollouts(room, network, self._generator, self.stopwatch, forecasting=forecasting))
+        self.objective = cluster.averaging(Objective(self.rollouts, config))
         kind, keywords = optimiser_for(config, cluster.device)
         self.optimiser = kind(self.network.parameters(), **keywords)
         self._warming_up = _WARM_UP if config.start_from and not steps else 0
@@ -131,7 +157,7 @@ class PpoLearner(Learner):
             steps = rollouts.play(ppo.rollout_steps, past)
             with self.stopwatch("update"):
                 targets = rollouts.judge(steps, ppo.gamma, ppo.gae_lambda)
-            advantages += [advantage[judged] for advantage, judged in targets]
+            advantages += [advantage.sum(1)[judged] for advantage, judged in targets]
             spans = [slice(start, start + self._span) for start in range(0, len(steps), self._span)]
             runs.append([Run(room, steps[span], targets[span]) for span in spans])
         minibatches = [[each for each in side_by_side if each] for side_by_side in itertools.zip_longest(*runs)]
@@ -163,7 +189,8 @@ class PpoLearner(Learner):
     def _seat_a_past_self(self) -> None:
         """One snapshot plays all the `past` seats for a rollout, which keeps it to one more call a step."""
         if self._past[0] is not None:
-            if len(self.snapshots) <= self.progress * self.config.self_play.snapshots:
+            # A network's style changes most at the start, so most snapshots are taken then.
+            if len(self.snapshots) <= self.progress ** (1 / 3) * self.config.self_play.snapshots:
                 self.snapshots.append(copy.deepcopy(self.network.state_dict()))
             snapshot = self.snapshots[self._generator.integers(len(self.snapshots))]
             for past in filter(None, self._past):

@@ -6,10 +6,12 @@ from numpy.typing import NDArray
 from authors_env.agents.base import Agent
 from authors_env.agents.names import make_agent
 from authors_env.envs.batch import BatchEnv
+from authors_env.observation.layout import observation_layout
 from authors_env.rules import Rules
 from authors_env.support.seeds import stream_key
 from authors_env.tables.tables import Rows
 from authors_training.config import PAST, SELF, Config
+from authors_training.forecasts import by_book
 
 # A seat's owner: one of these, or 2 and up for the named agents.
 LEARNER, SNAPSHOT = 0, 1
@@ -24,6 +26,8 @@ class Room:
     def __init__(self, config: Config, rules: Rules, games: int, seed: int) -> None:
         self.rules, self.encoding = rules, config.encoding
         self.env = BatchEnv(rules, games, seed, reuse_buffers=True, **config.env_keywords)
+        self._mixed, self._win_bonus = config.self_play.mixed_tables, config.env.win_bonus
+        self._in_play = observation_layout(rules, **vars(self.encoding))["in_play"].slice
         self._generator = np.random.default_rng(stream_key(seed, "seating"))
         given = *config.env.opponents, *config.env.partner
         names = [name.lower() if name.lower() in (SELF, PAST) else name for name in given]
@@ -50,7 +54,7 @@ class Room:
         team = np.full((count, rules.players), LEARNER)
         if len(self._partners):
             team = np.where(seats == learner, LEARNER, self._generator.choice(self._partners, size=team.shape))
-        others = self._generator.choice(self._pool, size=(count, 1))
+        others = self._generator.choice(self._pool, size=(count, rules.players if self._mixed else 1))
         self._owners[rows] = np.where(seats % rules.sides == learner % rules.sides, team, others)
         # Baselines then move inside the batch's own step, and cost no observation.
         self.env.tables.seatings["drivers"][rows, : rules.players] = self._drivers[self._owners[rows]]
@@ -78,3 +82,11 @@ class Room:
         ended = self.step.terminated | self.step.truncated
         self._seat(np.flatnonzero(ended))
         return self.step.rewards[:, : self.rules.sides], ended
+
+    def play_by_book(self) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """As `play`, with rewards by side and book. The last column is what no book explains, such as the win."""
+        before, sides = self.step.observation[:, self._in_play] > 0, self.rules.sides
+        rewards, ended = self.play()
+        gone = before & (ended[:, None] | (self.step.observation[:, self._in_play] == 0))
+        bonus = self._win_bonus * (sides * self.env.final_win_shares() - 1) / (sides - 1) * ended[:, None]
+        return by_book(rewards, bonus, gone), ended

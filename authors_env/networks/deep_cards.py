@@ -1,0 +1,148 @@
+"""The `deep-cards` network: `cards` with residual blocks, an eye for the other seats' habits, and forecasts."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from authors_env.networks.cards import ClaimScorer, leaky, summed
+from authors_env.networks.contract import Forecast, NetworkSpec
+from authors_env.networks.features import Features, describe
+from authors_env.networks.habits import habits
+from authors_env.networks.planes import cut
+from authors_env.support.values import whole
+
+_SEAT_WIDTH, _TARGET_WIDTH, _ASK_WIDTH = 16, 32, 8
+
+
+class DeepFeatures(NamedTuple):
+    common: Features
+    habits: Tensor  # [feature, seat, book]
+    in_play: Tensor  # [n, book of the deck]
+
+
+def _normal(hidden: Tensor) -> Tensor:
+    return nn.functional.layer_norm(hidden, hidden.shape[1:])
+
+
+def _linear(inputs: int, outputs: int, scale: float = 1.0) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs, bias=False)
+    layer.weight.data *= scale
+    return layer
+
+
+class _Block(nn.Module):
+    """Each book reads itself, the table, and the sum of the books."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.context, self.up, self.down = (
+            nn.Linear(2 * width, width),
+            _linear(width, width),
+            _linear(width, width, 0.2),
+        )
+
+    def forward(self, books: Tensor, table: Tensor, book_row: Tensor) -> Tensor:
+        seen = _normal(books)
+        context = self.context(torch.cat([summed(seen, book_row, table.shape[0]), table], 1))
+        hidden = leaky(context.index_select(0, book_row).addmm_(seen, self.up.weight.T))
+        return torch.addmm(books, hidden, self.down.weight.T)
+
+
+class DeepCards(ClaimScorer):
+    """Like `Cards`, it plays every table size and option. It wants a `history_length` that covers most of a hand.
+
+    The layers for seats and asks are narrow and have many rows, so they keep the rows last, which is much the faster.
+    """
+
+    def __init__(self, spec: NetworkSpec, width: int = 96, depth: int = 1) -> None:
+        super().__init__(spec, sound_claims=True)
+        width, depth = whole("width", width, 1, 1024), whole("depth", depth, 0, 12)
+        blank = self.features(torch.zeros(1, spec.observation_size), torch.zeros(1, spec.actions, dtype=torch.bool))
+        common, per_seat = blank.common, blank.habits.shape[0]
+        per_book, per_target = (
+            common.books.shape[1] + per_seat * (1 + spec.rules.teams),
+            common.targets.shape[1] + per_seat,
+        )
+        self.seat_in, self.seat_context = _linear(per_target, _SEAT_WIDTH), nn.Linear(per_book, _SEAT_WIDTH)
+        self.book_in = nn.Linear(per_book + 2 * _SEAT_WIDTH, width)
+        self.table_in = nn.Linear(width + common.table.shape[1], width)
+        self.table_out = nn.Linear(width, width + 2)
+        self.book_mix = _linear(width, width)
+        self.blocks = nn.ModuleList(_Block(width) for _ in range(depth))
+        self.book_out = nn.Linear(width, _TARGET_WIDTH + 3)
+        self.target_in = _linear(per_target + _SEAT_WIDTH, _TARGET_WIDTH)
+        self.target_out = _linear(_TARGET_WIDTH, _ASK_WIDTH + 3)
+        self.target_out.weight.data[_ASK_WIDTH:] *= 0.2
+        self.ask_in, self.ask_out = _linear(common.asks.shape[1], _ASK_WIDTH), _linear(_ASK_WIDTH, 4, 0.3)
+        self.add_claim_layers(common, width)
+
+    def forward(self, observation: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        return self.from_features(self.features(observation, mask))
+
+    def features(self, observation: Tensor, mask: Tensor) -> DeepFeatures:
+        planes = cut(self.spec, observation)
+        common = describe(self.spec, planes, mask)
+        seen = habits(self.spec, planes, common.book_number, common.book_row)
+        return DeepFeatures(common, seen, planes.parts["in_play"].T)
+
+    def from_features(self, given: DeepFeatures) -> tuple[Tensor, Tensor]:
+        forecast = self.forecast(given)
+        return forecast.logits, forecast.values.sum(1)
+
+    def _read(self, given: DeepFeatures) -> tuple[Tensor, Tensor, Tensor]:
+        """[book, width]; [feature, opponent, book]; and the table's own two outputs."""
+        common, teams = given.common, self.spec.rules.teams
+        theirs = given.habits[:, 1 :: 2 if teams else 1]
+        ours = [given.habits[:, 0], *([given.habits[:, 2::2].mean(1)] if teams else [])]
+        books, targets = torch.cat([common.books.T, *ours]), torch.cat([common.targets.T, theirs.flatten(1)])
+        context = torch.addmm(self.seat_context.bias[:, None], self.seat_context.weight, books)
+        seats = leaky((self.seat_in.weight @ targets).view(_SEAT_WIDTH, *theirs.shape[1:]) + context[:, None])
+
+        books = leaky(self.book_in(torch.cat([books, seats.sum(1) / 2, seats[:, 0]]).T))
+        table = leaky(
+            self.table_in(torch.cat([summed(books, common.book_row, common.table.shape[0]), common.table], 1))
+        )
+        context, outputs = self.table_out(table).split([table.shape[1], 2], 1)
+        books = leaky(context.index_select(0, common.book_row).addmm_(books, self.book_mix.weight.T))
+        for block in self.blocks:
+            books = block(books, _normal(table), common.book_row)
+        targets = self.target_in.weight @ torch.cat([targets, seats.flatten(1)])
+        return _normal(books), targets.view(_TARGET_WIDTH, *theirs.shape[1:]), outputs
+
+    def forecast(self, given: DeepFeatures) -> Forecast:
+        common, rules, (count, deck_books) = given.common, self.spec.rules, given.in_play.shape
+        books, targets, table = self._read(given)
+        outputs = torch.addmm(self.book_out.bias[:, None], self.book_out.weight, books.T)
+        for_targets, book_score, book_odds, book_rest = outputs.split([_TARGET_WIDTH, 1, 1, 1])
+        hidden = leaky(targets + for_targets[:, None]).flatten(1)
+        for_asks, bystander_swing = (self.target_out.weight @ hidden).split([_ASK_WIDTH + 2, 1])
+        for_asks = for_asks.gather(1, common.ask_target.expand(_ASK_WIDTH + 2, -1))
+        for_asks, target_score, target_odds = for_asks.split([_ASK_WIDTH, 1, 1])
+        hidden = leaky(torch.addmm(for_asks, self.ask_in.weight, common.asks.T))
+        score, odds, book_swing, rest_swing = self.ask_out.weight @ hidden
+
+        def by_action(by_ask: Tensor) -> Tensor:
+            return by_ask.new_zeros(count * rules.num_asks).scatter(0, common.ask_place, by_ask).view(count, -1)
+
+        def by_deck_book(others: Tensor, by_book: Tensor) -> Tensor:
+            places = common.book_row * deck_books + common.book_number
+            return others.expand(count, deck_books).flatten().scatter(0, places, by_book).view(count, -1)
+
+        # The belief's chance of a hit is corrected by what the network reads, and only that loss moves the result.
+        odds = common.asks[:, 0].logit(1e-4) + odds + target_odds[0]
+        score = score + target_score[0] + book_score[0].repeat(targets.shape[1]).index_select(0, common.ask_target)
+        logits = self.with_claims(by_action(score + self.gain * (odds.detach().sigmoid() + 0.15).log()), books, common)
+
+        ours = by_deck_book(table[:, :1] - 2, book_odds[0]).sigmoid()
+        rest = table[:, 1:] + summed(book_rest.T, common.book_row, count)
+        values = torch.cat([(rules.sides * ours - 1) / (rules.sides - 1) * given.in_play, rest], 1)
+
+        def swings(ask: Tensor) -> Tensor:
+            opponent = (ask // len(rules.askable) // (2 if rules.teams else 1)).index_select(0, common.book_row)
+            bystanders = bystander_swing.view(targets.shape[1:]).gather(0, opponent[None])[0]
+            own, rest = (by_action(each).gather(1, ask[:, None]) for each in (book_swing, rest_swing))
+            book = ask[:, None] * deck_books // len(rules.askable) % deck_books
+            return torch.cat([by_deck_book(own.new_zeros(()), 0.3 * bystanders).scatter(1, book, own), rest], 1)
+
+        return Forecast(logits, values, by_action(odds), swings)
