@@ -15,6 +15,7 @@ from authors_env.rules import PRESETS
 
 SEED = 2026  # no champion trained on it
 GAMES, GAMES_WITH_SEARCH = 10_000, 2_000
+RECIPES = {None: "champion", "cards": "small-league", "deep-cards": "league"}  # by network
 PLAYERS = sorted({players for preset in PRESETS.values() for players in preset.player_counts})
 
 
@@ -42,7 +43,7 @@ def succeeded(preset: str) -> bool:
 
 def stages(checkpoint: Checkpoint) -> list[tuple[str, dict[str, Any], int]]:
     """Each run that made a champion: its config's name, its record, and how many weights it trained."""
-    name = f"{'league' if checkpoint.design else 'champion'}-{checkpoint.rules.game}"
+    name = f"{RECIPES[checkpoint.design and checkpoint.design.name]}-{checkpoint.rules.game}"
     if not (strategist := getattr(checkpoint, "strategist", None)):
         records = [checkpoint.training]
         while earlier := records[0].get("started_from"):

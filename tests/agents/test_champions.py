@@ -28,7 +28,6 @@ def test_every_champion_is_small_and_comes_from_its_config(preset, name):
 def test_the_league_configs_differ_only_in_rules_and_sizes_and_meet_no_bot():
     recipes = [tomllib.loads(load_config(f"league-{preset}").to_toml()) for preset in PRESETS]
     for recipe in recipes:
-        assert recipe["network"]["options"].pop("sound_claims", False) == (recipe["rules"]["game"] == "literature")
         del recipe["rules"], recipe["steps"], recipe["self_play"]["tables"]
         assert recipe == recipes[0]
         assert {*recipe["env"]["opponents"], recipe["saving"]["check_against"]} == {"self", "past", "start"}
