@@ -1,9 +1,10 @@
 import tomllib
+from pathlib import Path
 
 import pytest
 from champions import stages
 
-from authors_env import evaluate, make_agent
+from authors_env import evaluate, load_checkpoint, make_agent
 from authors_env.rules import PRESETS, Rules
 from authors_training import load_config
 from authors_training.config_file import config_from
@@ -23,6 +24,12 @@ def test_every_champion_is_small_and_comes_from_its_config(preset, name):
     for config, training, _ in stages(checkpoint):
         assert config_from(training["config"]) == load_config(config)
         assert not {"planner", "search"} & set(training["config"]["env"]["opponents"])
+
+
+def test_the_authors_challenger_comes_from_its_config_and_beats_closers():
+    challenger = load_checkpoint(Path(__file__).parents[2] / "checkpoints" / "challengers" / "authors.safetensors")
+    assert config_from(challenger.training["config"]) == load_config("league-authors")
+    assert evaluate(challenger, "closer", games=400, seed=12)[0].interval[0] > 0.25
 
 
 def test_the_league_configs_differ_only_in_rules_and_sizes_and_meet_no_bot():
