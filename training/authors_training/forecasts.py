@@ -22,7 +22,7 @@ def true_hits(tables: Tables, rows: Rows, seats: Rows) -> NDArray[np.bool_]:
     others = (seats[:, None] + np.arange(1, rules.players)) % rules.players
     hands = np.ascontiguousarray(tables.games["secret"]["hands"][rows[:, None], others], "<i8")
     held = np.unpackbits(hands[..., None].view(np.uint8), 2, len(rules.deck.cards), "little").view(np.bool_)
-    return held.reshape(len(rows), rules.num_asks, -1).any(2)
+    return np.asarray(held.reshape(len(rows), rules.num_asks, -1).any(2))
 
 
 def by_book(rewards: NDArray[np.float32], bonus: NDArray[np.floating], gone: NDArray[np.bool_]) -> NDArray[np.float32]:
