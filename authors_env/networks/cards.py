@@ -57,7 +57,7 @@ class Cards(ClaimScorer):
     """Shares its weights across cards, books and seats, so one set plays every table size and option.
 
     Untrained, it prefers the likeliest hit: the logarithm of that chance reaches the logit through a learnt gain.
-    With `sound_claims` it makes no claim, and names no holder, that has no chance while another move has one.
+    With `sound_claims` it puts last the claims and holders that are hopeless, and just before them the doubtful.
     """
 
     def __init__(self, spec: NetworkSpec, width: int = 48, action_width: int = 16, sound_claims: bool = False) -> None:

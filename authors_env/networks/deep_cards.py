@@ -36,11 +36,8 @@ class _Block(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.context, self.up, self.down = (
-            nn.Linear(2 * width, width),
-            _linear(width, width),
-            _linear(width, width, 0.2),
-        )
+        self.context = nn.Linear(2 * width, width)
+        self.up, self.down = _linear(width, width), _linear(width, width, 0.2)
 
     def forward(self, books: Tensor, table: Tensor, book_row: Tensor) -> Tensor:
         seen = _normal(books)
@@ -60,10 +57,8 @@ class DeepCards(ClaimScorer):
         width, depth = whole("width", width, 1, 1024), whole("depth", depth, 0, 12)
         blank = self.features(torch.zeros(1, spec.observation_size), torch.zeros(1, spec.actions, dtype=torch.bool))
         common, per_seat = blank.common, blank.habits.shape[0]
-        per_book, per_target = (
-            common.books.shape[1] + per_seat * (1 + spec.rules.teams),
-            common.targets.shape[1] + per_seat,
-        )
+        per_book = common.books.shape[1] + per_seat * (1 + spec.rules.teams)
+        per_target = common.targets.shape[1] + per_seat
         self.seat_in, self.seat_context = _linear(per_target, _SEAT_WIDTH), nn.Linear(per_book, _SEAT_WIDTH)
         self.book_in = nn.Linear(per_book + 2 * _SEAT_WIDTH, width)
         self.table_in = nn.Linear(width + common.table.shape[1], width)

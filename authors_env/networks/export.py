@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from authors_env import __version__
 from authors_env.errors import AuthorsError, require
 from authors_env.networks.checkpoint import Checkpoint
-from authors_env.networks.contract import MASKED_LOGIT, NetworkSpec
+from authors_env.networks.contract import NetworkSpec, masked
 from authors_env.networks.player import Player
 from authors_env.networks.threads import one_thread
 from authors_env.rules import Rules
@@ -38,7 +38,7 @@ class _Masked(nn.Module):
 
     def forward(self, observation: Tensor, mask: Tensor, state: Tensor | None = None) -> tuple[Tensor, ...]:
         logits, *others = self.network(observation, mask, *([] if state is None else [state]))
-        return torch.where(mask, logits, MASKED_LOGIT), *others
+        return masked(logits, mask), *others
 
 
 def _positions(spec: NetworkSpec) -> tuple[Tensor, Tensor]:

@@ -96,9 +96,8 @@ def _training_bytes(network: nn.Module, observation: Tensor, mask: Tensor) -> tu
     (logits[mask].sum() + value.sum()).backward()
     if not all(each.grad.isfinite().all() for each in network.parameters() if each.grad is not None):
         raise BrokenNetwork("gradients must be finite, and came out NaN or infinite")
-    return _bytes_of((prepared, state)) // len(mask), sum(
-        size for place, size in saved.items() if place not in weights
-    ) // len(mask)
+    working = sum(size for place, size in saved.items() if place not in weights)
+    return _bytes_of((prepared, state)) // len(mask), working // len(mask)
 
 
 def refuse_unless_it_keeps_the_contract(name: str, network: nn.Module, spec: NetworkSpec) -> tuple[int, int]:
