@@ -10,7 +10,8 @@ from authors_env.networks.contract import Forecast, NetworkSpec
 from authors_env.networks.features import Features, describe
 from authors_env.networks.habits import habits
 from authors_env.networks.planes import cut
-from authors_env.support.values import whole
+from authors_env.networks.teammates import TEAMMATES, Team, describe_team
+from authors_env.support.values import flag, whole
 
 _SEAT_WIDTH, _TARGET_WIDTH, _ASK_WIDTH = 16, 32, 8
 
@@ -19,6 +20,7 @@ class DeepFeatures(NamedTuple):
     common: Features
     habits: Tensor  # [feature, seat, book]
     in_play: Tensor  # [n, book of the deck]
+    team: Team | None
 
 
 def _normal(hidden: Tensor) -> Tensor:
@@ -29,6 +31,13 @@ def _linear(inputs: int, outputs: int, scale: float = 1.0) -> nn.Linear:
     layer = nn.Linear(inputs, outputs, bias=False)
     layer.weight.data *= scale
     return layer
+
+
+def _over_books(by_target: Tensor, common: Features) -> Tensor:
+    """From [opponent, book] to [legal ask]: the sum over all books for the seat that is asked."""
+    by_opponent = by_target.new_zeros(by_target.shape[0], common.table.shape[0])
+    rows = common.book_row.expand_as(by_target)
+    return by_opponent.scatter_add(1, rows, by_target).gather(1, rows).flatten().index_select(0, common.ask_target)
 
 
 class _Block(nn.Module):
@@ -52,13 +61,21 @@ class DeepCards(ClaimScorer):
     The layers for seats and asks are narrow and have many rows, so they keep the rows last, which is much the faster.
     """
 
-    def __init__(self, spec: NetworkSpec, width: int = 96, depth: int = 1) -> None:
+    def __init__(
+        self, spec: NetworkSpec, width: int = 96, depth: int = 1, miss_cost: bool = False, read_team: bool = False
+    ) -> None:
         super().__init__(spec, sound_claims=True)
+        self.read_team = flag("read_team", read_team) and spec.rules.teams
         width, depth = whole("width", width, 1, 1024), whole("depth", depth, 0, 12)
         blank = self.features(torch.zeros(1, spec.observation_size), torch.zeros(1, spec.actions, dtype=torch.bool))
         common, per_seat = blank.common, blank.habits.shape[0]
-        per_book = common.books.shape[1] + per_seat * (1 + spec.rules.teams)
-        per_target = common.targets.shape[1] + per_seat
+        per_book, per_target = common.books.shape[1] + per_seat, common.targets.shape[1] + per_seat
+        per_ask = common.asks.shape[1]
+        if team := blank.team:
+            self.teammate_in = nn.Linear(team.teammates.shape[0] + per_seat, _SEAT_WIDTH)
+            per_book, per_ask = per_book + team.books.shape[0] + _SEAT_WIDTH, per_ask + team.asks.shape[0]
+        elif spec.rules.teams:
+            per_book += per_seat
         self.seat_in, self.seat_context = _linear(per_target, _SEAT_WIDTH), nn.Linear(per_book, _SEAT_WIDTH)
         self.book_in = nn.Linear(per_book + 2 * _SEAT_WIDTH, width)
         self.table_in = nn.Linear(width + common.table.shape[1], width)
@@ -69,8 +86,9 @@ class DeepCards(ClaimScorer):
         self.target_in = _linear(per_target + _SEAT_WIDTH, _TARGET_WIDTH)
         self.target_out = _linear(_TARGET_WIDTH, _ASK_WIDTH + 3)
         self.target_out.weight.data[_ASK_WIDTH:] *= 0.2
-        self.ask_in, self.ask_out = _linear(common.asks.shape[1], _ASK_WIDTH), _linear(_ASK_WIDTH, 4, 0.3)
+        self.ask_in, self.ask_out = _linear(per_ask, _ASK_WIDTH), _linear(_ASK_WIDTH, 4, 0.3)
         self.add_claim_layers(common, width)
+        self.miss_out = _linear(_TARGET_WIDTH, 1, 0.2) if flag("miss_cost", miss_cost) else None
 
     def forward(self, observation: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         return self.from_features(self.features(observation, mask))
@@ -79,17 +97,25 @@ class DeepCards(ClaimScorer):
         planes = cut(self.spec, observation)
         common = describe(self.spec, planes, mask)
         seen = habits(self.spec, planes, common.book_number, common.book_row)
-        return DeepFeatures(common, seen, planes.parts["in_play"].T)
+        team = describe_team(self.spec, planes, common) if self.read_team else None
+        return DeepFeatures(common, seen, planes.parts["in_play"].T, team)
 
     def from_features(self, given: DeepFeatures) -> tuple[Tensor, Tensor]:
         forecast = self.forecast(given)
         return forecast.logits, forecast.values.sum(1)
 
+    def _ours(self, team: Team | None, seen: Tensor) -> list[Tensor]:
+        """[feature, book]: what is read of the teammates, if there are any."""
+        if not team:
+            return [seen[:, TEAMMATES].mean(1)] if self.spec.rules.teams else []
+        teammates = torch.cat([team.teammates, seen[:, TEAMMATES]])
+        hidden = torch.addmm(self.teammate_in.bias[:, None], self.teammate_in.weight, teammates.flatten(1))
+        return [team.books, leaky(hidden).view(_SEAT_WIDTH, *teammates.shape[1:]).sum(1)]
+
     def _read(self, given: DeepFeatures) -> tuple[Tensor, Tensor, Tensor]:
         """[book, width]; [feature, opponent, book]; and the table's own two outputs."""
-        common, teams = given.common, self.spec.rules.teams
-        theirs = given.habits[:, 1 :: 2 if teams else 1]
-        ours = [given.habits[:, 0], *([given.habits[:, 2::2].mean(1)] if teams else [])]
+        common, theirs = given.common, given.habits[:, 1 :: 2 if self.spec.rules.teams else 1]
+        ours = [given.habits[:, 0], *self._ours(given.team, given.habits)]
         books, targets = torch.cat([common.books.T, *ours]), torch.cat([common.targets.T, theirs.flatten(1)])
         context = torch.addmm(self.seat_context.bias[:, None], self.seat_context.weight, books)
         seats = leaky((self.seat_in.weight @ targets).view(_SEAT_WIDTH, *theirs.shape[1:]) + context[:, None])
@@ -110,11 +136,12 @@ class DeepCards(ClaimScorer):
         books, targets, table = self._read(given)
         outputs = torch.addmm(self.book_out.bias[:, None], self.book_out.weight, books.T)
         for_targets, book_score, book_odds, book_rest = outputs.split([_TARGET_WIDTH, 1, 1, 1])
-        hidden = leaky(targets + for_targets[:, None]).flatten(1)
-        for_asks, bystander_swing = (self.target_out.weight @ hidden).split([_ASK_WIDTH + 2, 1])
+        by_target = leaky(targets + for_targets[:, None]).flatten(1)
+        for_asks, bystander_swing = (self.target_out.weight @ by_target).split([_ASK_WIDTH + 2, 1])
         for_asks = for_asks.gather(1, common.ask_target.expand(_ASK_WIDTH + 2, -1))
         for_asks, target_score, target_odds = for_asks.split([_ASK_WIDTH, 1, 1])
-        hidden = leaky(torch.addmm(for_asks, self.ask_in.weight, common.asks.T))
+        asks = torch.cat([common.asks.T, given.team.asks]) if given.team else common.asks.T
+        hidden = leaky(torch.addmm(for_asks, self.ask_in.weight, asks))
         score, odds, book_swing, rest_swing = self.ask_out.weight @ hidden
 
         def by_action(by_ask: Tensor) -> Tensor:
@@ -126,8 +153,11 @@ class DeepCards(ClaimScorer):
 
         # The belief's chance of a hit is corrected by what the network reads, and only that loss moves the result.
         odds = common.asks[:, 0].logit(1e-4) + odds + target_odds[0]
+        hit = odds.detach().sigmoid()
         score = score + target_score[0] + book_score[0].repeat(targets.shape[1]).index_select(0, common.ask_target)
-        logits = self.with_claims(by_action(score + self.gain * (odds.detach().sigmoid() + 0.15).log()), books, common)
+        if self.miss_out is not None:
+            score = score - (1 - hit) * _over_books((self.miss_out.weight @ by_target).view(targets.shape[1:]), common)
+        logits = self.with_claims(by_action(score + self.gain * (hit + 0.15).log()), books, common)
 
         ours = by_deck_book(table[:, :1] - 2, book_odds[0]).sigmoid()
         rest = table[:, 1:] + summed(book_rest.T, common.book_row, count)

@@ -5,6 +5,7 @@ No feature names a rank, a suit or a number of seats, so the same weights serve 
 Checkpoints depend on every line here, and on the order of the names.
 """
 
+import functools
 from typing import NamedTuple
 
 import torch
@@ -42,42 +43,39 @@ class Features(NamedTuple):
     claims: Claims | None  # where there are teams
 
 
-def _product(factors: Tensor, dim: int) -> Tensor:
+def product(factors: Tensor, dim: int) -> Tensor:
     """Quicker than `prod` over an axis as short as a book."""
-    product, *others = factors.unbind(dim)
-    for other in others:
-        product = product * other
-    return product
+    return functools.reduce(torch.mul, factors.unbind(dim))
 
 
-def _sure(chance: Tensor) -> Tensor:
+def sure(chance: Tensor) -> Tensor:
     return (chance + (1 - CERTAIN)).floor()
 
 
-def _at(places: Tensor, *planes: Tensor) -> list[Tensor]:
+def at(places: Tensor, *planes: Tensor) -> list[Tensor]:
     return [plane.flatten().index_select(0, places) for plane in planes]
 
 
-def _by_opponent(places: Tensor, planes: Named) -> Named:
+def by_seat(places: Tensor, planes: Named) -> Named:
     """From [seat, ...] to [seat, place]."""
     return {name: plane.flatten(1).gather(1, places.expand(plane.shape[0], -1)) for name, plane in planes.items()}
 
 
-def _holdings(planes: Planes, seats: slice) -> Named:
+def holdings_of(planes: Planes, seats: slice) -> Named:
     """[seat, book, n]: what each of these seats may hold of each book."""
     chance, spotted = planes.chance[seats], planes.public.amax(0)
     absent, scale = 1 - chance, 2 / chance.shape[2]
-    any_card = torch.maximum(1 - _product(absent, 2), planes.holds_some[seats])
-    placed = _sure(planes.public).sum(2)
+    any_card = torch.maximum(1 - product(absent, 2), planes.holds_some[seats])
+    placed = sure(planes.public).sum(2)
     return {
         "expected": chance.sum(2) * scale,
-        "certain": _sure(chance).sum(2) * scale,
+        "certain": sure(chance).sum(2) * scale,
         "any_card": any_card,
         "surely_some": planes.holds_some[seats],
         "asked": planes.asked[seats].sqrt() / 2,
         "recency": planes.recency[seats],
         "passed_over": planes.missed_since[seats] * (placed.sum(0) - placed[seats]) * scale * any_card,
-        "finishing": _product(torch.addcmul(chance, absent, spotted), 2) * any_card,
+        "finishing": product(torch.addcmul(chance, absent, spotted), 2) * any_card,
     }
 
 
@@ -139,7 +137,7 @@ def _table(spec: NetworkSpec, planes: Planes, standings: Named) -> Named:
 def _hopeless_claims(planes: Planes, claimable: Tensor) -> Tensor:
     """[book, n]. Each card may be ours, and yet an opponent must hold one of them, or our hands lack the room."""
     sizes, possible = planes.parts["hand_sizes"][:, None], (planes.chance > 0).sum(2)
-    least = torch.maximum(_sure(planes.chance).sum(2), planes.holds_some)
+    least = torch.maximum(sure(planes.chance).sum(2), planes.holds_some)
     most = torch.minimum(possible, sizes - (least.sum(1, keepdim=True) - least))
     theirs = torch.maximum(least, sizes - (possible.sum(1, keepdim=True) - possible))[1::2]
     return (claimable == 0) | (theirs.amax(0) > 0) | (most[::2].sum(0) < planes.chance.shape[2])
@@ -158,8 +156,8 @@ def _seats(planes: Planes) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     in_book = (planes.chance * parts["claim_book"][:, None]).sum(1)
     # The belief knows nothing of the cards named so far, and would name a seat for more than its hand has room for.
     to_come = (1 - parts["claim_holders"].sum(1)) * (1 - parts["claim_card"])
-    elsewhere = torch.maximum(_sure(planes.chance).sum(2), planes.holds_some) * (1 - parts["claim_book"])
-    room = parts["hand_sizes"] - named - elsewhere.sum(1) - (_sure(in_book) * to_come).sum(1)
+    elsewhere = torch.maximum(sure(planes.chance).sum(2), planes.holds_some) * (1 - parts["claim_book"])
+    room = parts["hand_sizes"] - named - elsewhere.sum(1) - (sure(in_book) * to_come).sum(1)
     holds = (in_book * parts["claim_card"]).sum(1) * (room > 0)
     features = {
         "naming": naming.expand_as(holds),
@@ -168,14 +166,14 @@ def _seats(planes: Planes) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         "named_so_far": named / 3,
         "room": room.clamp(0, 4) / 2,
         "hand_size": parts["hand_sizes"] / 10,
-        "sure_cards": _sure(planes.chance).sum((1, 2)) / 5,
+        "sure_cards": sure(planes.chance).sum((1, 2)) / 5,
         "books_shown": planes.holds_some.sum(1) / 3,
     }
     # A seat that must hold some of the book has to be named, before the cards that it may hold run out.
     owed = (planes.holds_some * parts["claim_book"]).sum(1) * (named == 0)
     hopeless = (holds == 0) | _crowds_out(owed, in_book, to_come)
     # The observation does not say who must hold an unplaced card beside a placed one, but the belief shows it.
-    unplaced = 1 - _sure(in_book).amax(0)
+    unplaced = 1 - sure(in_book).amax(0)
     expected, given = (in_book * unplaced).sum(1), (parts["claim_holders"] * unplaced[:, None]).sum(0)
     ours = (torch.arange(holds.shape[0], device=holds.device) % 2 == 0)[:, None]
     suspected = ours & (expected >= _SUSPECTED) & (given == 0)
@@ -185,7 +183,7 @@ def _seats(planes: Planes) -> tuple[Tensor, Tensor, Tensor, Tensor]:
 
 def _claims(planes: Planes, claimable: Tensor, book_places: Tensor) -> Claims:
     doubtful = planes.chance[1::2].sum((0, 2)) >= _SUSPECTED
-    chance, hopeless, doubtful = _at(book_places, claimable, _hopeless_claims(planes, claimable), doubtful)
+    chance, hopeless, doubtful = at(book_places, claimable, _hopeless_claims(planes, claimable), doubtful)
     return Claims((chance + 0.002).log(), hopeless, doubtful, *_seats(planes))
 
 
@@ -193,37 +191,37 @@ def describe(spec: NetworkSpec, planes: Planes, mask: Tensor) -> Features:
     rules, count = spec.rules, mask.shape[0]
     books, size = len(rules.deck.books), rules.deck.book_size
     opponents = slice(1, None, 2 if rules.teams else 1)
-    holdings = _holdings(planes, opponents)
+    holdings = holdings_of(planes, opponents)
     standings = _standings(spec, planes, holdings, opponents)
 
     hand, seen, likeliest = planes.chance[0], planes.public[0], planes.chance[opponents].amax(0)
     team = planes.chance[::2] if rules.teams else hand[None]
-    ours, held, claimable = team.sum(0), hand.sum(1), _product(team.amax(0), 1)
-    completing = _product(ours + likeliest, 1)
+    ours, held, claimable = team.sum(0), hand.sum(1), product(team.amax(0), 1)
+    completing = product(ours + likeliest, 1)
     hardest = (ours + likeliest).amin(1)
     own = {
         "held": held * (2 / size),
         "one_missing": (held == size - 1).float(),
         "two_missing": (held == size - 2).float(),
-        "exposed": _sure(seen).sum(1) * (2 / size),
+        "exposed": sure(seen).sum(1) * (2 / size),
         "suspected": (seen * hand).sum(1) * (2 / size),
         "shown_some": planes.holds_some[0],
         "asked": planes.asked[0].sqrt() / 2,
         "recency": planes.recency[0],
-        "sure_hits": _sure(likeliest).sum(1) * (2 / size),
+        "sure_hits": sure(likeliest).sum(1) * (2 / size),
         "best_hit": likeliest.amax(1),
         "hardest_card": hardest,
         "completing": completing,
         "completing_root": completing.sqrt(),
     }
     if rules.teams:
-        own |= {"with_teammates": (ours.sum(1) - held) * (2 / size), "ours": _product(ours, 1), "claimable": claimable}
+        own |= {"with_teammates": (ours.sum(1) - held) * (2 / size), "ours": product(ours, 1), "claimable": claimable}
         own |= {"can_ask": held.clamp(max=1), "teammates_shown": planes.holds_some[2::2].sum(0)}
     # Without claims nothing can be done about a book of which one holds no card, so only the table's row tells of it.
     open_to_us = planes.parts["in_play"] > 0 if rules.teams else held > 0
     book_number, book_row = open_to_us.nonzero().unbind(1)
     book_places = book_number * count + book_row
-    their_holdings, their_standings = _by_opponent(book_places, holdings), _by_opponent(book_row, standings)
+    their_holdings, their_standings = by_seat(book_places, holdings), by_seat(book_row, standings)
 
     # An ask is for a card, or for a rank, which is here a book of one card.
     hits = planes.chance[opponents] if rules.ask == "card" else holdings["any_card"][:, :, None]
@@ -239,14 +237,14 @@ def describe(spec: NetworkSpec, planes: Planes, mask: Tensor) -> Features:
     of_item = (number * items + item) * count + row
     of_ask = target * (books * items * count) + of_item
     of_target = target * book_row.shape[0] + book
-    hit, foreseen = _at(of_ask, hits, onlooker)
-    best, anywhere = _at(of_item, hits.amax(0), hits.sum(0))
+    hit, foreseen = at(of_ask, hits, onlooker)
+    best, anywhere = at(of_item, hits.amax(0), hits.sum(0))
     # A sure miss is a way to wait, and must stay likely enough to be tried.
     prior = (hit + 0.15).log()
     asks = {
         "hit": hit,
         "log_hit": prior,
-        "sure_hit": _sure(hit),
+        "sure_hit": sure(hit),
         "sure_miss": (hit == 0).float(),
         "foreseen": foreseen,
         "below_best_seat": 2 * (best - hit),
@@ -255,7 +253,7 @@ def describe(spec: NetworkSpec, planes: Planes, mask: Tensor) -> Features:
     }
     return Features(
         torch.stack(list(_table(spec, planes, standings).values())).T,
-        torch.stack([*_at(book_places, *own.values()), *_pooled(their_holdings, their_standings).values()]).T,
+        torch.stack([*at(book_places, *own.values()), *_pooled(their_holdings, their_standings).values()]).T,
         book_row,
         book_number,
         torch.stack([*their_holdings.values(), *their_standings.values()]).flatten(1).T,

@@ -130,7 +130,8 @@ def test_the_default_network_exports():
 @pytest.mark.parametrize("network", ["cards", "deep-cards", "mlp", "gru"])
 @pytest.mark.parametrize("game", PRESETS)
 def test_every_network_exports_for_every_preset(network, game):
-    checkpoint = untrained(Rules.preset(game), network)
+    options = {"miss_cost": True, "read_team": True} if network == "deep-cards" else {}
+    checkpoint = untrained(Rules.preset(game), network, options)
     export_onnx(checkpoint, "a.onnx")
     for batch in (1, 64):
         assert_agrees("a.onnx", checkpoint, batch, moves=300)

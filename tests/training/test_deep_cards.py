@@ -18,7 +18,7 @@ from authors_training import train
 from authors_training.forecasts import true_hits
 from authors_training.seating import Room
 
-DEEP = {"network.name": "deep-cards"}
+DEEP = {"network.name": "deep-cards", "options.miss_cost": True, "options.read_team": True}
 
 
 def habits_by_hand(events, seat, book):
@@ -54,6 +54,27 @@ def test_habits_are_what_the_events_say(game, window):
         events = [tuple(event) for event in planes.parts["events"][:, [0, 1, 3], row[place]].int().tolist()][::-1]
         expected = [habits_by_hand(events, seat, int(number[place])) for seat in range(game.rules.players)]
         np.testing.assert_allclose(found[:, :, place].T, expected, atol=1e-6)
+
+
+def test_a_miss_costs_the_same_in_every_ask_of_one_seat_and_a_sure_hit_pays_none():
+    game = Game("authors-asked", seed=1)
+    counter = make_agent("counter", game.rules, seed=0)
+    network = untrained(game.rules, "deep-cards", {"miss_cost": True}).network
+    free, sure_hits = copy.deepcopy(network), 0
+    free.miss_out = None
+    for _ in range(20):
+        view = game.view(game.turn)
+        mask = torch.as_tensor(view.action_mask()).bool()[None]
+        given = network.features(torch.as_tensor(view.observation())[None], mask)
+        forecast = network.forecast(given)
+        paid, miss = (free.forecast(given).logits - forecast.logits).view(3, -1), (-forecast.hits).sigmoid().view(3, -1)
+        legal = mask.view(3, -1)
+        costs = ((paid * legal).sum(1) / (miss * legal).sum(1))[:, None]
+        torch.testing.assert_close(paid[legal], (costs * miss)[legal], atol=1e-5, rtol=0)
+        assert costs.std() > 1e-4
+        sure_hits += int((miss[legal] < 1e-3).sum())
+        game.play(counter.act(view))
+    assert sure_hits
 
 
 def play_at_random(room, generator):

@@ -36,11 +36,18 @@ def positions(rules, encoding, games=16, steps=30):
     return torch.from_numpy(step.observation), torch.from_numpy(step.action_mask).bool()
 
 
-@pytest.mark.parametrize(("name", "level"), [*(("cards", level) for level in LEVELS), ("deep-cards", "belief")])
-def test_one_set_of_cards_weights_plays_every_table_and_option(name, level):
+@pytest.mark.parametrize(
+    ("name", "level", "options"),
+    [
+        *(("cards", level, {}) for level in LEVELS),
+        ("deep-cards", "belief", {}),
+        ("deep-cards", "belief", {"miss_cost": True, "read_team": True}),
+    ],
+)
+def test_one_set_of_cards_weights_plays_every_table_and_option(name, level, options):
     encoding, first = Encoding(level), {}
     for rules in (game.rules for game, _ in mixes(25, "cards")):
-        checkpoint = first.setdefault((rules.teams, rules.ask), untrained(rules, name, encoding=encoding))
+        checkpoint = first.setdefault((rules.teams, rules.ask), untrained(rules, name, options, encoding=encoding))
         observation, mask = positions(rules, encoding)
         network = checkpoint.player(rules).network
         logits, value = network(observation, mask)

@@ -121,11 +121,17 @@ def test_with_a_partner_the_learner_has_one_seat_of_its_team():
 
 
 @pytest.mark.parametrize(("mixed", "kinds_at_a_table"), [(False, {1}), (True, {1, 2})])
-def test_each_seat_draws_its_own_opponent_only_at_mixed_tables(mixed, kinds_at_a_table):
+def test_each_side_draws_its_own_opponent_only_at_mixed_tables(mixed, kinds_at_a_table):
     config = small(opponents=["greedy", "counter"], mixed_tables=mixed)
     owners = Room(config, config.rules, 64, 0)._owners
     assert ((owners == LEARNER).sum(1) == 1).all()
     assert {len(set(row) - {LEARNER}) for row in owners} == kinds_at_a_table
+
+
+def test_a_team_at_a_mixed_table_is_of_one_kind():
+    config = small(game="literature", opponents=["greedy", "counter"], mixed_tables=True)
+    owners = Room(config, config.rules, 64, 0)._owners
+    assert {frozenset(row) for row in owners} == {frozenset({LEARNER, 2}), frozenset({LEARNER, 3})}
 
 
 def test_an_exploiter_takes_any_network(tmp_path, capsys, monkeypatch):

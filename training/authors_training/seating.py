@@ -54,7 +54,8 @@ class Room:
         team = np.full((count, rules.players), LEARNER)
         if len(self._partners):
             team = np.where(seats == learner, LEARNER, self._generator.choice(self._partners, size=team.shape))
-        others = self._generator.choice(self._pool, size=(count, rules.players if self._mixed else 1))
+        others = self._generator.choice(self._pool, size=(count, rules.sides if self._mixed else 1))
+        others = others[:, seats % others.shape[1]]
         self._owners[rows] = np.where(seats % rules.sides == learner % rules.sides, team, others)
         # Baselines then move inside the batch's own step, and cost no observation.
         self.env.tables.seatings["drivers"][rows, : rules.players] = self._drivers[self._owners[rows]]
