@@ -21,6 +21,11 @@ def summed(by_book: Tensor, book_row: Tensor, count: int) -> Tensor:
     return by_book.new_zeros(count, by_book.shape[1]).scatter_add(0, book_row[:, None].expand_as(by_book), by_book) / 4
 
 
+def scattered(values: Tensor, places: Tensor, count: int, columns: int) -> Tensor:
+    """[n, column]: each value at its place, and 0 elsewhere."""
+    return values.new_zeros(count * columns).scatter(0, places, values).view(count, -1)
+
+
 class ClaimScorer(nn.Module):
     """The part of a network that opens claims, names holders and passes."""
 
@@ -43,8 +48,7 @@ class ClaimScorer(nn.Module):
         scores = (
             self.claim_out(books)[:, 0] + self.gain * claims.prior - self.veto * (claims.hopeless + claims.doubtful / 2)
         )
-        places = given.book_row * deck_books + given.book_number
-        by_book = scores.new_zeros(count * deck_books).scatter(0, places, scores).view(count, -1)
+        by_book = scattered(scores, given.book_row * deck_books + given.book_number, count, deck_books)
         seats = (
             self.seat_out(claims.seats)[..., 0]
             + 2 * claims.seat_prior
@@ -95,6 +99,6 @@ class Cards(ClaimScorer):
         asks = leaky(targets.index_select(0, given.ask_target).addmm_(given.asks, from_ask))
         scores = asks @ self.ask_out + book_logit[:, 0].repeat(opponents).index_select(0, given.ask_target)
         scores = scores + self.gain * given.ask_prior
-        logits = scores.new_zeros(count * rules.num_asks).scatter(0, given.ask_place, scores).view(count, -1)
+        logits = scattered(scores, given.ask_place, count, rules.num_asks)
         # Books are won one by one, so most of the value is a sum over them.
         return self.with_claims(logits, books, given), (summed(book_value, given.book_row, count) + table_value)[:, 0]

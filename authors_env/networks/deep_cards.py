@@ -5,9 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from authors_env.networks.cards import ClaimScorer, leaky, summed
+from authors_env.networks.cards import ClaimScorer, leaky, scattered, summed
 from authors_env.networks.contract import Forecast, NetworkSpec
-from authors_env.networks.features import Features, describe
+from authors_env.networks.features import Features, ask_prior, describe
 from authors_env.networks.habits import habits
 from authors_env.networks.planes import cut
 from authors_env.networks.teammates import TEAMMATES, Team, describe_team
@@ -145,7 +145,7 @@ class DeepCards(ClaimScorer):
         score, odds, book_swing, rest_swing = self.ask_out.weight @ hidden
 
         def by_action(by_ask: Tensor) -> Tensor:
-            return by_ask.new_zeros(count * rules.num_asks).scatter(0, common.ask_place, by_ask).view(count, -1)
+            return scattered(by_ask, common.ask_place, count, rules.num_asks)
 
         def by_deck_book(others: Tensor, by_book: Tensor) -> Tensor:
             places = common.book_row * deck_books + common.book_number
@@ -157,7 +157,7 @@ class DeepCards(ClaimScorer):
         score = score + target_score[0] + book_score[0].repeat(targets.shape[1]).index_select(0, common.ask_target)
         if self.miss_out is not None:
             score = score - (1 - hit) * _over_books((self.miss_out.weight @ by_target).view(targets.shape[1:]), common)
-        logits = self.with_claims(by_action(score + self.gain * (hit + 0.15).log()), books, common)
+        logits = self.with_claims(by_action(score + self.gain * ask_prior(hit)), books, common)
 
         ours = by_deck_book(table[:, :1] - 2, book_odds[0]).sigmoid()
         rest = table[:, 1:] + summed(book_rest.T, common.book_row, count)

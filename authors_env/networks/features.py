@@ -52,6 +52,11 @@ def sure(chance: Tensor) -> Tensor:
     return (chance + (1 - CERTAIN)).floor()
 
 
+def ask_prior(hit: Tensor) -> Tensor:
+    """A sure miss is a way to wait, and must stay likely enough to be tried."""
+    return (hit + 0.15).log()
+
+
 def at(places: Tensor, *planes: Tensor) -> list[Tensor]:
     return [plane.flatten().index_select(0, places) for plane in planes]
 
@@ -239,8 +244,7 @@ def describe(spec: NetworkSpec, planes: Planes, mask: Tensor) -> Features:
     of_target = target * book_row.shape[0] + book
     hit, foreseen = at(of_ask, hits, onlooker)
     best, anywhere = at(of_item, hits.amax(0), hits.sum(0))
-    # A sure miss is a way to wait, and must stay likely enough to be tried.
-    prior = (hit + 0.15).log()
+    prior = ask_prior(hit)
     asks = {
         "hit": hit,
         "log_hit": prior,
