@@ -7,10 +7,10 @@ from torch import Tensor, nn
 
 from authors_env.networks.cards import ClaimScorer, leaky, scattered, summed
 from authors_env.networks.contract import Forecast, NetworkSpec
-from authors_env.networks.features import Features, ask_prior, describe
+from authors_env.networks.features import TEAMMATES, Features, ask_prior, describe
 from authors_env.networks.habits import habits
 from authors_env.networks.planes import cut
-from authors_env.networks.teammates import TEAMMATES, Team, describe_team
+from authors_env.networks.teammates import Team, describe_team
 from authors_env.support.values import flag, whole
 
 _SEAT_WIDTH, _TARGET_WIDTH, _ASK_WIDTH = 16, 32, 8

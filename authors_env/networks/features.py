@@ -15,6 +15,7 @@ from authors_env.networks.contract import NetworkSpec
 from authors_env.networks.planes import Planes
 
 CERTAIN = 0.9999
+TEAMMATES = slice(2, None, 2)
 # A seat that must hold one of a book's unplaced cards is expected to hold one, or as the belief is rough, nearly.
 _SUSPECTED = 0.6
 Named = dict[str, Tensor]
@@ -221,7 +222,7 @@ def describe(spec: NetworkSpec, planes: Planes, mask: Tensor) -> Features:
     }
     if rules.teams:
         own |= {"with_teammates": (ours.sum(1) - held) * (2 / size), "ours": product(ours, 1), "claimable": claimable}
-        own |= {"can_ask": held.clamp(max=1), "teammates_shown": planes.holds_some[2::2].sum(0)}
+        own |= {"can_ask": held.clamp(max=1), "teammates_shown": planes.holds_some[TEAMMATES].sum(0)}
     # Without claims nothing can be done about a book of which one holds no card, so only the table's row tells of it.
     open_to_us = planes.parts["in_play"] > 0 if rules.teams else held > 0
     book_number, book_row = open_to_us.nonzero().unbind(1)

@@ -9,10 +9,8 @@ import torch
 from torch import Tensor
 
 from authors_env.networks.contract import NetworkSpec
-from authors_env.networks.features import Features, at, by_seat, holdings_of, product, sure
+from authors_env.networks.features import TEAMMATES, Features, at, by_seat, holdings_of, product, sure
 from authors_env.networks.planes import Planes
-
-TEAMMATES = slice(2, None, 2)
 
 
 class Team(NamedTuple):
@@ -34,7 +32,7 @@ def describe_team(spec: NetworkSpec, planes: Planes, common: Features) -> Team:
     teammates = by_seat(book_places, holdings_of(planes, TEAMMATES))
     teammates |= by_seat(common.book_row, {"hand_size": planes.parts["hand_sizes"][TEAMMATES] / 10})
     books = {
-        # A claim is paid only after six more moves. Unless the value sees it coming, a rash one gets little blame.
+        # A claim is paid up to six moves later. Unless the value sees it coming, a rash one gets little blame.
         "claiming": claiming,
         "claim_chance": claiming * _chance_of_the_claim(planes),
         "surely_ours": sure(product(ours.sum(0), 1)),

@@ -127,10 +127,15 @@ def test_the_default_network_exports():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("network", ["cards", "deep-cards", "mlp", "gru"])
+@pytest.mark.parametrize(
+    ("network", "options"),
+    [
+        *((name, {}) for name in ("cards", "deep-cards", "mlp", "gru")),
+        ("deep-cards", {"miss_cost": True, "read_team": True}),
+    ],
+)
 @pytest.mark.parametrize("game", PRESETS)
-def test_every_network_exports_for_every_preset(network, game):
-    options = {"miss_cost": True, "read_team": True} if network == "deep-cards" else {}
+def test_every_network_exports_for_every_preset(network, options, game):
     checkpoint = untrained(Rules.preset(game), network, options)
     export_onnx(checkpoint, "a.onnx")
     for batch in (1, 64):

@@ -18,7 +18,8 @@ from authors_training import train
 from authors_training.forecasts import true_hits
 from authors_training.seating import Room
 
-DEEP = {"network.name": "deep-cards", "options.miss_cost": True, "options.read_team": True}
+DEEP = {"network.name": "deep-cards"}
+OPTIONS = {"options.miss_cost": True, "options.read_team": True}
 
 
 def habits_by_hand(events, seat, book):
@@ -138,6 +139,7 @@ def test_a_sure_answer_is_no_surprise_and_luck_leaves_the_advantage():
     ("settings", "parts"),
     [
         *(({"game": game}, len(Rules(game).deck.books) + 1) for game in PRESETS),
+        *(({"game": game, **OPTIONS}, len(Rules(game).deck.books) + 1) for game in PRESETS),
         ({"reward": "win"}, 1),
         ({"tiebreak": True}, 1),
     ],

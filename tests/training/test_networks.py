@@ -264,7 +264,7 @@ def test_a_network_moves_on_one_thread_and_the_callers_setting_stays(monkeypatch
         torch.set_num_threads(before)
 
 
-@pytest.mark.parametrize("name", ["cards", "cards-literature", "deep-cards", "gru"])
+@pytest.mark.parametrize("name", ["cards", "cards-literature", "deep-cards", "deep-cards-options", "gru"])
 def test_a_stored_format_6_checkpoint_gives_its_pinned_values(name):
     checkpoint = load_checkpoint(DATA / f"checkpoint-v6-{name}.safetensors")
     observation, mask = positions(checkpoint.rules, checkpoint.encoding, games=8, steps=9)
