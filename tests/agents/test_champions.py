@@ -10,10 +10,12 @@ from authors_env.rules import PRESETS, Rules
 from authors_training import load_config
 from authors_training.config_file import config_from
 
+CHALLENGERS = Path(__file__).parents[2] / "checkpoints" / "challengers"
 TABLES = [
     pytest.param(name, players, marks=[] if players == Rules(name).players else pytest.mark.slow)
     for name, preset in PRESETS.items()
     for players in preset.player_counts
+    if (name, players) != ("authors", 4)  # held to more below
 ]
 
 
@@ -28,10 +30,16 @@ def test_every_champion_is_small_and_comes_from_its_config(preset, name):
 
 
 def test_the_authors_challenger_comes_from_its_config_and_beats_closers():
-    challenger = load_checkpoint(Path(__file__).parents[2] / "checkpoints" / "challengers" / "authors.safetensors")
+    challenger = load_checkpoint(CHALLENGERS / "authors.safetensors")
     recipe = load_config("league-authors", {"ppo.gae_lambda": 0.6})
     assert config_from(challenger.training["config"]) == replace(recipe, network=replace(recipe.network, options={}))
     assert evaluate(challenger, "closer", games=400, seed=12)[0].interval[0] > 0.25
+
+
+def test_the_pool_challenger_comes_from_its_config_and_beats_counters():
+    challenger = load_checkpoint(CHALLENGERS / "authors-pool.safetensors")
+    assert config_from(challenger.training["config"]) == load_config("league-authors-pool")
+    assert evaluate(challenger, "counter", "authors-pool", games=200, seed=12)[0].interval[0] > 0.25
 
 
 def test_the_league_configs_differ_only_in_rules_and_sizes_and_meet_no_bot():
@@ -54,7 +62,9 @@ def test_the_champion_is_above_parity_against_closers(preset, players):
 
 
 def test_the_authors_champion_keeps_its_lead():
-    assert evaluate("champion", "closer", "authors", games=1000, seed=12).win_share > 0.45
+    result = evaluate("champion", "closer", "authors", games=1000, seed=12)[0]
+    assert result.truncated == 0
+    assert result.win_share > 0.45
 
 
 @pytest.mark.slow
