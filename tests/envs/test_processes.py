@@ -16,7 +16,6 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 from authors_env import frozen_copy
 
 START_METHODS = [method for method in ("fork", "spawn") if method in multiprocessing.get_all_start_methods()]
-SLOW_SPAWN = pytest.param("spawn", marks=pytest.mark.slow)  # each child imports torch anew
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded, use of fork")
 
 
@@ -32,7 +31,7 @@ def test_threaded_batches_run_in_a_child_of_a_process_that_has_run_them(method):
         assert_same(pool.apply_async(threaded_results).get(timeout=300), expected)
 
 
-@pytest.mark.parametrize("method", [SLOW_SPAWN if method == "spawn" else method for method in START_METHODS])
+@pytest.mark.parametrize("method", START_METHODS)
 def test_maskable_ppo_trains_on_eight_player_literature_in_subprocesses(method):
     threaded_results()
     env = make_vec_env(
