@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,7 +18,7 @@ from authors_env import AuthorsError, evaluate, load_checkpoint
 from authors_env.cli.main import main
 from authors_env.networks.checkpoint import untrained
 from authors_env.networks.design import Design
-from authors_training import train
+from authors_training import load_config, train
 from authors_training.cluster import Cluster
 from authors_training.ppo import PpoLearner, _replayed
 from authors_training.rollout import Moves, Step
@@ -134,13 +135,20 @@ def test_a_team_at_a_mixed_table_is_of_one_kind():
     assert {frozenset(row) for row in owners} == {frozenset({LEARNER, 2}), frozenset({LEARNER, 3})}
 
 
-def test_an_exploiter_takes_any_network(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("authors_training.runner.get_threads", lambda: 1)  # spares starting a second process
+def test_an_exploiter_takes_any_network_and_fine_tunes_a_checkpoint(tmp_path, capsys, monkeypatch):
+    configs = []
+
+    def train_few_games(config, *arguments, **keywords):
+        configs.append(config)
+        return train(replace(config, env=replace(config.env, games=16)), *arguments, **keywords)
+
+    monkeypatch.setattr("authors_training.exploit.train", train_few_games)
     words = ["exploit", "counter", "--game", "go-fish", "--steps", "1", "--games", "4", "--json", "--quiet"]
     assert main([*words, "--network", "gru", "--out", str(tmp_path / "a")]) == 0
     first = json.loads(capsys.readouterr().out)["exploiter"]
     assert main([*words, "--start-from", first, "--out", str(tmp_path / "b")]) == 0
     assert load_checkpoint(json.loads(capsys.readouterr().out)["exploiter"]).design.name == "gru"
+    assert [each.ppo for each in configs] == [load_config(name).ppo for name in ("exploit", "exploit-fine-tune")]
 
 
 def test_a_class_that_no_file_holds_trains_in_two_processes_which_play_apart_and_learn_as_one(tmp_path):
