@@ -1,5 +1,4 @@
 import tomllib
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -29,17 +28,13 @@ def test_every_champion_is_small_and_comes_from_its_config(preset, name):
         assert not {"planner", "search"} & set(training["config"]["env"]["opponents"])
 
 
-def test_the_authors_challenger_comes_from_its_config_and_beats_closers():
-    challenger = load_checkpoint(CHALLENGERS / "authors.safetensors")
-    recipe = load_config("league-authors", {"ppo.gae_lambda": 0.6})
-    assert config_from(challenger.training["config"]) == replace(recipe, network=replace(recipe.network, options={}))
-    assert evaluate(challenger, "closer", games=400, seed=12)[0].interval[0] > 0.25
-
-
-def test_the_pool_challenger_comes_from_its_config_and_beats_counters():
-    challenger = load_checkpoint(CHALLENGERS / "authors-pool.safetensors")
-    assert config_from(challenger.training["config"]) == load_config("league-authors-pool")
-    assert evaluate(challenger, "counter", "authors-pool", games=200, seed=12)[0].interval[0] > 0.25
+@pytest.mark.parametrize(
+    ("preset", "opponent", "games"), [("authors", "closer", 400), ("authors-pool", "counter", 200)]
+)
+def test_a_challenger_comes_from_its_config_and_beats_a_bot(preset, opponent, games):
+    challenger = load_checkpoint(CHALLENGERS / f"{preset}.safetensors")
+    assert config_from(challenger.training["config"]) == load_config(f"league-{preset}")
+    assert evaluate(challenger, opponent, preset, games=games, seed=12)[0].interval[0] > 0.25
 
 
 def test_the_league_configs_differ_only_in_rules_and_sizes_and_meet_no_bot():
