@@ -220,7 +220,12 @@ def test_maskable_ppo_seats_any_network_and_its_saves_play_alike(tmp_path, netwo
     assert not torch.equal(before, weights(model.learn(64).policy.network))
     authors_env.save_checkpoint(model, tmp_path / "a.safetensors")
     model.save(tmp_path / "a.zip")
-    agents = model, tmp_path / "a.safetensors", tmp_path / "a.zip"
+    agents = [model, tmp_path / "a.zip", tmp_path / "a.safetensors"]
+    if "cards" in network:  # These score like asks alike, and a CPU's rounding breaks the tie: compare probabilities.
+        player = load_checkpoint(agents.pop()).player(Rules("go-fish"))
+        observations, masks = env.reset(), np.stack(env.env_method("action_masks"))
+        expected = model.policy.get_distribution(torch.as_tensor(observations), masks).distribution.probs
+        np.testing.assert_allclose(player.assess(observations, masks)[0], expected.detach(), atol=1e-6)
     assert len({evaluate(each, "counter", "go-fish", games=20, trust_pickle=True)[0].books for each in agents}) == 1
     again = MemoryMaskablePPO.load(tmp_path / "a.zip")
     again.set_env(env)
