@@ -223,9 +223,12 @@ def test_maskable_ppo_seats_any_network_and_its_saves_play_alike(tmp_path, netwo
     agents = [model, tmp_path / "a.zip", tmp_path / "a.safetensors"]
     if "cards" in network:  # These score like asks alike, and a CPU's rounding breaks the tie: compare probabilities.
         player = load_checkpoint(agents.pop()).player(Rules("go-fish"))
-        observations, masks = env.reset(), np.stack(env.env_method("action_masks"))
-        expected = model.policy.get_distribution(torch.as_tensor(observations), masks).distribution.probs
-        np.testing.assert_allclose(player.assess(observations, masks)[0], expected.detach(), atol=1e-6)
+        observations = env.reset()
+        for _ in range(40):  # past the end of a game
+            masks = np.stack(env.env_method("action_masks"))
+            expected = model.policy.get_distribution(torch.as_tensor(observations), masks).distribution.probs.detach()
+            np.testing.assert_allclose(player.assess(observations, masks)[0], expected, atol=1e-6)
+            observations = env.step(expected.argmax(1).numpy())[0]
     assert len({evaluate(each, "counter", "go-fish", games=20, trust_pickle=True)[0].books for each in agents}) == 1
     again = MemoryMaskablePPO.load(tmp_path / "a.zip")
     again.set_env(env)
