@@ -15,7 +15,7 @@ from authors_env.rules import PRESETS
 
 SEED = 2026  # no champion trained on it
 GAMES, GAMES_WITH_SEARCH = 10_000, 2_000
-RECIPES = {None: "champion", "cards": "small-league", "deep-cards": "league"}  # by network
+RECIPES = {None: "champion", "deep-cards": "league"}  # by network
 PLAYERS = sorted({players for preset in PRESETS.values() for players in preset.player_counts})
 
 
