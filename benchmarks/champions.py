@@ -1,6 +1,7 @@
 """Prints the tables of docs/champions.md."""
 
 import argparse
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from authors_env.networks.checkpoint import Checkpoint, champion_path
 from authors_env.rules import PRESETS
 
 SEED = 2026  # no champion trained on it
-GAMES, GAMES_WITH_SEARCH = 10_000, 2_000
+GAMES, GAMES_WITH_SEARCH, TIMED_GAMES = 10_000, 2_000, 2_400
 RECIPES = {None: "champion", "deep-cards": "league"}  # by network
 PLAYERS = sorted({players for preset in PRESETS.values() for players in preset.player_counts})
 
@@ -73,6 +74,20 @@ def cost(presets: Sequence[str]) -> None:
             line(f"`{name}`", f"{training['steps'] / 1e6:.0f} M", *minutes, f"{trained:,}", size, met)
 
 
+def games_a_cpu_minute(agent: str, preset: str) -> float:
+    evaluate(agent, agent, preset, 12, SEED)  # loads the kernels
+    start = time.process_time()
+    games = evaluate(agent, agent, preset, TIMED_GAMES, SEED)[0].games
+    return 60 * games / (time.process_time() - start)
+
+
+def speed(presets: Sequence[str]) -> None:
+    header("preset", "games a CPU minute", "times as slow as `closer`")
+    for preset in presets:
+        champion, closer = (games_a_cpu_minute(agent, preset) for agent in ("champion", "closer"))
+        line(f"`{preset}`", f"{round(champion, -2):,.0f}", f"{round(closer / champion, -1):,.0f}")
+
+
 def tables(presets: Sequence[str]) -> None:
     header("preset", *(f"{players} players" for players in PLAYERS), "cut off among champions")
     for preset in presets:
@@ -117,7 +132,7 @@ def habits(presets: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cost, tables, succession, rivals, habits)}
+    parts = {part.__name__: part for part in (cost, speed, tables, succession, rivals, habits)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--table", action="append", choices=list(parts), help="may be repeated (default: all)")
     parser.add_argument("--game", action="append", choices=list(PRESETS), help="may be repeated (default: all)")
