@@ -1,7 +1,6 @@
 """Reinforcement-learning environments for the card games Authors, Go Fish and Literature."""
 
 import importlib
-import sys
 from typing import TYPE_CHECKING, Any
 
 from authors_env.envs.registration import register_all
@@ -9,7 +8,6 @@ from authors_env.errors import AuthorsError, IllegalMove, MalformedMove, Missing
 from authors_env.jit.threads import get_threads, set_threads
 from authors_env.observation.layout import observation_layout, state_layout
 from authors_env.rules import Rules
-from authors_env.support.moved import MOVED, MovedModules
 
 if TYPE_CHECKING:
     from authors_env.agents.names import make_agent
@@ -49,20 +47,24 @@ _HOMES = {
     "load_checkpoint": "networks.checkpoint",
     "load_replay": "replay",
     "make_agent": "agents.names",
+    "mixture": "agents.mixture",
+    "network_spec": "networks.spec",
     "parallel_env": "envs.parallel",
     "raw_env": "envs.aec",
     "record": "envs.dataset",
     "save_checkpoint": "sb3",
     "save_replay": "replay",
+    "score_belief": "arena.belief_score",
+    "text_env": "language.env",
     "tournament": "arena.tournament",
 }
-_MODULES = ("authors_v0", "openspiel", "sb3")
+_MODULES = ("authors_v0", "openspiel", "sb3", "textarena")
 
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
-    if name in _MODULES or f"{__name__}.{name}" in MOVED:
+    if name in _MODULES:
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
@@ -71,5 +73,4 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
-sys.meta_path.insert(0, MovedModules())
 register_all()

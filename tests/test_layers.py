@@ -1,13 +1,8 @@
 """Each layer imports only from itself and those above it, in the order of the table in docs/architecture.md."""
 
 import ast
-import importlib
 import re
 from pathlib import Path
-
-import pytest
-
-import authors_env
 
 ROOT = Path(__file__).parents[1]
 TABLE = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8").split("## Layers")[1].split("##")[0]
@@ -53,23 +48,3 @@ def test_only_the_loaders_import_legacy_code_and_only_when_it_is_needed():
 def test_only_the_vocabulary_and_the_faces_lie_at_the_top():
     loose = {path.stem for path in (ROOT / "authors_env").glob("[a-z]*.py")}
     assert loose == {"cards", "rules", "moves", "events", "errors", "game", "view", "replay", "sb3", "authors_v0"}
-
-
-def released_names():
-    lines = (ROOT / "tests" / "data" / "names-0.1.txt").read_text(encoding="utf-8").splitlines()
-    return [line.split() for line in lines]
-
-
-@pytest.mark.parametrize("package", ["authors_env", "authors_training"])
-def test_every_module_and_name_of_release_0_1_still_imports(package):
-    checked = [(module, name) for module, *names in released_names() if module.startswith(package) for name in names]
-    assert len(checked) > 50
-    assert not [(module, name) for module, name in checked if not hasattr(importlib.import_module(module), name)]
-
-
-def test_a_moved_module_is_the_same_module():
-    from authors_env.neural import tensor_file
-    from authors_env.neural.policy import CardPolicy
-
-    assert CardPolicy is authors_env.sb3.CardPolicy
-    assert tensor_file is importlib.import_module("authors_env.networks.tensor_file")
