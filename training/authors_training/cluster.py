@@ -74,17 +74,6 @@ class Cluster:
         self._averaging.append(torch.nn.parallel.DistributedDataParallel(module, forward_sync_buffers=False))
         return self._averaging[-1]
 
-    def average_gradients(self, parameters: Sequence[torch.nn.Parameter]) -> None:
-        """For the trainers of release 0.1, whose gradients come from copies of the weights."""
-        if self.size == 1:
-            return
-        flat = torch.cat(
-            [(torch.zeros_like(each) if each.grad is None else each.grad).flatten() for each in parameters]
-        )
-        distributed.all_reduce(flat)
-        for each, part in zip(parameters, (flat / self.size).split([each.numel() for each in parameters]), strict=True):
-            each.grad = part.view_as(each)
-
     def align(self, parameters: Sequence[torch.nn.Parameter]) -> None:
         """Give every process the leader's weights: on unlike machines the same update can round differently."""
         for each in parameters if self.size > 1 else ():

@@ -1,243 +1,190 @@
 """What a training config may say, with each key's type, range and default."""
 
-import json
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
-from functools import partial
-from typing import Any, TypeVar
+from dataclasses import asdict, dataclass, field
+from typing import Annotated, Any
 
 import tomli_w
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, TypeAdapter
 
-from authors_env.errors import AuthorsError, brief
+from authors_env.errors import AuthorsError
 from authors_env.networks.design import network_name
 from authors_env.observation.layout import LEVELS, MAX_HISTORY_LENGTH, Encoding
 from authors_env.rules import Rules
-from authors_env.support.values import choice, flag, real, whole
+from authors_training.config_types import PAST as PAST
+from authors_training.config_types import SELF as SELF
+from authors_training.config_types import AgentSpec, Count, Flag, ListOf, PlainTable, Real, Text, one_of
+from authors_training.hyperparameters import (
+    IMITATION,
+    MASKABLE_PPO,
+    SELF_PLAY,
+    UNUSED_SECTIONS,
+    ImitationSection,
+    PpoSection,
+    SelfPlaySection,
+)
 
-FORMAT = 2  # format 1 trains the networks of release 0.1
-MAX_WIDTH, MAX_DEPTH, MAX_REVISION = 1024, 12, 3
-MASKABLE_PPO, SELF_PLAY, LOOKAHEAD = "maskable-ppo", "self-play", "lookahead"
-_OWN_SECTION = {MASKABLE_PPO: "maskable_ppo", SELF_PLAY: "self_play", LOOKAHEAD: "lookahead"}
-UNUSED_SECTIONS = {
-    trainer: tuple(name for name in _OWN_SECTION.values() if name != own) for trainer, own in _OWN_SECTION.items()
-}
-SELF, PAST, START = "self", "past", "start"
-# The keys, and the sections, that only one format has.
-ONLY_IN = {
-    1: (
-        "network.width", "network.action_width", "network.depth", "lookahead",
-        "self_play.critic_sees_hands", "self_play.predict_holders", "self_play.precision",
-    ),
-    2: ("network.name", "network.options", "env.partner", "ppo.minibatch_steps", "self_play.mixed_tables"),
-}  # fmt: skip
-MAX_LIST = 64
-Value = TypeVar("Value")
-Check = Callable[..., Any]
+FORMAT = 3
+LOOKAHEAD = "lookahead"  # a trainer that stored configs may name, and that no longer runs
+START = "start"  # as `saving.check_against`, the run's first weights
+_NOT_A_KEY = Field(exclude=True)
 
 
-def _key(default: Value, check: Check, **limits: Any) -> Value:
-    return field(default=default, metadata={"check": partial(check, **limits)})
-
-
-def _text(what: str, value: object) -> str:
-    if not isinstance(value, str) or not value.isprintable():
-        raise AuthorsError(f"{what} must be text, not {brief(value)}")
-    return value.strip()
-
-
-def _list(what: str, value: object, of: Check) -> tuple[Any, ...]:
-    items = value if isinstance(value, list | tuple) else [value]
-    if len(items) > MAX_LIST:
-        raise AuthorsError(f"{what} may have at most {MAX_LIST} entries")
-    return tuple(of(what, item) for item in items)
-
-
-def _options(what: str, value: object) -> dict[str, Any]:
-    try:
-        if isinstance(value, Mapping):
-            return dict(json.loads(json.dumps(value, allow_nan=False)))
-    except (TypeError, ValueError):
-        pass
-    raise AuthorsError(f"{what} must be a table of numbers, text, truth values and lists, not {brief(value)}")
-
-
-def _word(default: str, *others: str) -> str:
-    return _key(default, choice, choices=(default, *others))
+def _rules_table(rules: Rules) -> dict[str, object]:
+    """TOML has no null, so None is written as a word."""
+    return {option: "none" if value is None else value for option, value in rules.to_dict().items()}
 
 
 @dataclass(frozen=True)
 class EnvSection:
-    observation: str = _word("belief", *LEVELS[:2])
-    history_length: int = _key(16, whole, high=MAX_HISTORY_LENGTH)
-    version: int = _key(0, whole, high=0)
-    reward: str = _word("books", "win")
-    win_bonus: float = _key(0.5, real)
-    games: int = _key(512, whole, low=1, high=1 << 20)
-    # One is drawn for each game; naming one twice doubles its share.
-    opponents: tuple[str, ...] = _key(("closer",), _list, of=_text)
-    partner: tuple[str, ...] = _key((), _list, of=_text)
+    """`[env]`: what the learner observes, what it is paid, and whom it plays."""
+
+    observation: Annotated[str, one_of(*LEVELS)] = "belief"
+    history_length: Annotated[Count, Field(le=MAX_HISTORY_LENGTH)] = 16
+    recall: Flag = False
+    version: Annotated[Count, Field(le=0)] = 0
+    reward: Annotated[str, one_of("books", "win")] = "books"
+    win_bonus: Real = 0.5
+    games: Annotated[Count, Field(ge=1, le=1 << 20)] = 512
+    opponents: ListOf[AgentSpec] = ("closer",)
+    partner: ListOf[AgentSpec] = ()
 
 
 @dataclass(frozen=True)
 class NetworkSection:
-    width: int = _key(64, whole, low=1, high=MAX_WIDTH)
-    action_width: int = _key(32, whole, low=1, high=MAX_WIDTH)
-    depth: int = _key(0, whole, high=MAX_DEPTH)
-    name: str = _key("cards", network_name)
-    options: Mapping[str, Any] = field(default_factory=dict, hash=False, metadata={"check": _options})
+    """`[network]`: the network's name, and the keywords of its constructor."""
 
-    @property
-    def sizes(self) -> dict[str, int]:
-        """Those of a format-1 network."""
-        return {"width": self.width, "action_width": self.action_width, "depth": self.depth}
-
-    @property
-    def working_bytes(self) -> int:
-        """About what a format-1 network needs to learn from one move."""
-        return 200 * self.width * (1 + 3 * self.depth) + 500 * self.action_width
-
-
-@dataclass(frozen=True)
-class PpoSection:
-    rollout_steps: int = _key(32, whole, low=2, high=4096)
-    epochs: int = _key(1, whole, low=1, high=100)
-    optimiser: str = _word("soap", "adam")
-    learning_rate: float = _key(3e-3, real)
-    final_learning_rate: float = _key(0.0, real)
-    entropy: float = _key(0.02, real)
-    final_entropy: float = _key(0.0, real)
-    gamma: float = _key(1.0, real, high=1)
-    gae_lambda: float = _key(0.8, real, high=1)
-    clip: float = _key(0.2, real)
-    value_weight: float = _key(0.5, real)
-    max_grad_norm: float = _key(1.0, real)
-    minibatch_steps: int = _key(0, whole, high=4096)
+    name: Annotated[str, BeforeValidator(lambda name: network_name("network", name))] = "cards"
+    options: PlainTable = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
 class MaskablePpoSection:
-    batch_size: int = _key(512, whole, low=2, high=1 << 24)
+    """`[maskable_ppo]`: what only SB3's trainer reads."""
 
-
-@dataclass(frozen=True)
-class SelfPlaySection:
-    tables: tuple[int, ...] = _key((), _list, of=partial(whole, low=2, high=8))
-    mixed_tables: bool = _key(False, flag)
-    snapshots: int = _key(20, whole, low=1, high=200)
-    critic_sees_hands: bool = _key(False, flag)
-    predict_holders: float = _key(0.0, real)
-    average: float = _key(0.0, real, high=0.9999)
-    precision: str = _word("float32", "bfloat16")
-
-
-@dataclass(frozen=True)
-class LookaheadSection:
-    blocks: int = _key(2, whole, low=1, high=MAX_DEPTH)
-    lessons: float = _key(0.4, real, high=1)
-    branches: float = _key(0.0, real, high=1)
-    remove_luck: bool = _key(False, flag)
-    revision: int = _key(1, whole, low=1, high=MAX_REVISION)
-    unread: float = _key(0.125, real, high=1)
-    keep_strategist: bool = _key(False, flag)
+    batch_size: Annotated[Count, Field(ge=2, le=1 << 24)] = 512
 
 
 @dataclass(frozen=True)
 class SavingSection:
-    checkpoints: int = _key(10, whole, low=1, high=10_000)
-    every_seconds: float = _key(30.0, real)
-    check_against: str = _key("closer", _text)
-    check_games: int = _key(1000, whole, high=10_000_000)
+    """`[saving]`: how often the run is saved, and the matches that draw its learning curve."""
+
+    checkpoints: Annotated[Count, Field(ge=1, le=10_000)] = 10
+    every_seconds: Real = 30.0
+    check_against: AgentSpec = "closer"
+    check_games: Annotated[Count, Field(le=10_000_000)] = 1000
 
 
 @dataclass(frozen=True)
 class Config:
-    """A checked config, as `load_config` gives it. Its fields are the keys and sections of the file."""
+    """A checked config, as `load_config` returns it. Its attributes are the keys and sections of the file."""
 
-    format: int = _key(1, whole, low=1, high=FORMAT)
-    trainer: str = _word(MASKABLE_PPO, SELF_PLAY, LOOKAHEAD)
-    steps: int = _key(1_000_000, whole, low=1, high=10**15)
-    seed: int = _key(0, whole, high=2**63 - 1)
-    device: str = _key("cpu", _text)
-    threads: int = _key(0, whole, high=1024)
-    start_from: str = _key("", _text)
-    trust_pickle: bool = False
-    rules: Rules = field(default_factory=Rules)
-    env: EnvSection = EnvSection()
-    network: NetworkSection = NetworkSection()
-    ppo: PpoSection = PpoSection()
-    maskable_ppo: MaskablePpoSection = MaskablePpoSection()
-    self_play: SelfPlaySection = SelfPlaySection()
-    saving: SavingSection = SavingSection()
-    lookahead: LookaheadSection = LookaheadSection()
-    processes: int = _key(0, whole, high=1024)
-    trust_code: bool = field(default=False, compare=False)
-    # What a shipped config's name meant in release 0.1, for resuming a run of that time.
-    earlier: "Config | None" = field(default=None, compare=False, repr=False)
+    format: int = FORMAT
+    trainer: Annotated[str, one_of(MASKABLE_PPO, SELF_PLAY, IMITATION, LOOKAHEAD)] = MASKABLE_PPO
+    steps: Annotated[Count, Field(ge=1, le=10**15)] = 1_000_000
+    seed: Annotated[Count, Field(le=2**63 - 1)] = 0
+    device: Text = "cpu"
+    processes: Annotated[Count, Field(le=1024)] = 0
+    threads: Annotated[Count, Field(le=1024)] = 0
+    start_from: Text = ""
+    hooks: Text = ""
+    rules: Annotated[Rules, PlainValidator(Rules.from_dict), PlainSerializer(_rules_table)] = field(
+        default_factory=Rules
+    )
+    env: EnvSection = field(default_factory=EnvSection)
+    network: NetworkSection = field(default_factory=NetworkSection)
+    ppo: PpoSection = field(default_factory=PpoSection)
+    maskable_ppo: MaskablePpoSection = field(default_factory=MaskablePpoSection)
+    self_play: SelfPlaySection = field(default_factory=SelfPlaySection)
+    imitation: ImitationSection = field(default_factory=ImitationSection)
+    saving: SavingSection = field(default_factory=SavingSection)
+
+    trust_pickle: Annotated[bool, _NOT_A_KEY] = False
+    """Whether `.zip` agents may be loaded. Only the caller can allow it, never the file."""
+    trust_code: Annotated[bool, _NOT_A_KEY] = field(default=False, compare=False)
+    """Whether the code that a checkpoint names may run. Only the caller can allow it, never the file."""
+    retired: Annotated[dict[str, Any], _NOT_A_KEY] = field(default_factory=dict, compare=False)
+    """The keys of a format-1 config that no trainer reads any more, with their values."""
+
+    def __post_init__(self) -> None:
+        self._check_players()
+        self._check_trainer()
+
+    def _check_players(self) -> None:
+        if not self.env.opponents:
+            raise AuthorsError("env.opponents must name at least one agent")
+        if self.env.partner and not self.rules.teams:
+            raise AuthorsError(f"env.partner needs a game with teams, like literature; {self.rules.game} has none")
+        try:
+            tables = len(self.table_rules)
+        except AuthorsError as error:
+            raise AuthorsError(f"self_play.tables: {error}") from None
+        if self.env.games < tables:
+            raise AuthorsError(f"env.games must be at least {tables}, one for each of self_play.tables")
+
+    def _check_trainer(self) -> None:
+        if self.trainer == IMITATION and self.imitation.teacher == "":
+            raise AuthorsError(f"trainer = {IMITATION!r} needs imitation.teacher, the agent whose moves are learnt")
+        if self.hooks and self.trainer != SELF_PLAY:
+            raise AuthorsError(f"hooks need trainer = {SELF_PLAY!r}")
+        if self.trainer != MASKABLE_PPO:
+            return
+        for key, agents in (("env.opponents", self.env.opponents), ("env.partner", self.env.partner)):
+            if SELF in agents or PAST in agents:
+                raise AuthorsError(f"{key}: {SELF!r} and {PAST!r} need trainer = {SELF_PLAY!r}")
+        if self.processes > 1 or self.ppo.minibatch_steps:
+            raise AuthorsError(f"processes and ppo.minibatch_steps need trainer = {SELF_PLAY!r}")
+        rollout = self.ppo.rollout_steps * self.env.games
+        if rollout % self.maskable_ppo.batch_size == 1:
+            raise AuthorsError(f"maskable_ppo.batch_size leaves a minibatch of one in a rollout of {rollout:,} steps")
 
     @property
     def trust(self) -> dict[str, Any]:
+        """The keywords that pass the caller's trust on to `make_agent`."""
         return {"trust_pickle": self.trust_pickle, "trust_code": self.trust_code}
-
-    def with_network(self, name: str) -> "Config":
-        if self.format < FORMAT and (self.network.sizes != NetworkSection().sizes or self.trainer == LOOKAHEAD):
-            raise AuthorsError("this config is of format 1, and sizes the network of release 0.1; it takes no other")
-        network = replace(self.network, name=network_name("network", name))
-        return replace(self, format=FORMAT, network=network, earlier=None)
 
     @property
     def encoding(self) -> Encoding:
-        return Encoding(self.env.observation, self.env.history_length, self.env.version)
+        """The settings of the learner's observation."""
+        recall = {"recall": True} if self.env.recall else {}
+        return Encoding(self.env.observation, self.env.history_length, self.env.version, **recall)
 
     @property
     def env_keywords(self) -> dict[str, Any]:
+        """The keywords of the environment that the learner plays in."""
         bonus = self.env.win_bonus if self.env.reward == "books" else 0.0
         return {**asdict(self.encoding), "reward": self.env.reward, "win_bonus": bonus, "on_illegal": "raise"}
 
     @property
     def table_rules(self) -> list[Rules]:
+        """The rules of each table that the games are shared among."""
         return [self.rules.replace(players=players) for players in self.self_play.tables] or [self.rules]
 
+    def agents(self) -> dict[str, tuple[Any, ...]]:
+        """Return the agents that each key names, without the network itself and its snapshots."""
+        checks_first_weights = str(self.saving.check_against).lower() == START
+        return {
+            "env.opponents": tuple(agent for agent in self.env.opponents if agent not in (SELF, PAST)),
+            "env.partner": tuple(agent for agent in self.env.partner if agent not in (SELF, PAST)),
+            "imitation.teacher": (self.imitation.teacher,) if self.trainer == IMITATION else (),
+            "saving.check_against": () if checks_first_weights else (self.saving.check_against,),
+        }
+
     def learning_rate(self, progress: float) -> float:
+        """Return the learning rate once the share `progress` of the run is done."""
         return self.ppo.learning_rate + progress * (self.ppo.final_learning_rate - self.ppo.learning_rate)
 
     def entropy(self, progress: float) -> float:
+        """Return the weight of the entropy bonus once the share `progress` of the run is done."""
         return self.ppo.entropy + progress * (self.ppo.final_entropy - self.ppo.entropy)
 
     def to_dict(self) -> dict[str, Any]:
-        """Every key that applies, with values that TOML and JSON can hold."""
-        tree = {key: getattr(self, key) for key in keys_of(Config)}
-        tree["rules"] = {key: "none" if value is None else value for key, value in self.rules.to_dict().items()}
-        for name in SECTIONS:
-            if name not in UNUSED_SECTIONS[self.trainer]:
-                values = asdict(getattr(self, name)).items()
-                tree[name] = {
-                    key: list(value) if isinstance(value, tuple) else value
-                    for key, value in values
-                    if format_needed(f"{name}.{key}") in (None, self.format)
-                }
-        if self.format < FORMAT and not self.processes:
-            del tree["processes"]
-        return tree
+        """Return every key that applies to the trainer, with values that TOML and JSON can hold."""
+        unused = set(UNUSED_SECTIONS.get(self.trainer, ()))
+        return dict(SCHEMA.dump_python(self, mode="json", exclude=unused))
 
     def to_toml(self) -> str:
+        """Return the text of a file that gives this config."""
         return tomli_w.dumps(self.to_dict())
 
 
-SECTIONS: Mapping[str, type] = {
-    "env": EnvSection,
-    "network": NetworkSection,
-    "ppo": PpoSection,
-    "maskable_ppo": MaskablePpoSection,
-    "self_play": SelfPlaySection,
-    "lookahead": LookaheadSection,
-    "saving": SavingSection,
-}
-
-
-def format_needed(key: str) -> int | None:
-    """The format that alone has this key, if only one has."""
-    return next((number for number, keys in ONLY_IN.items() if key.startswith(keys)), None)
-
-
-def keys_of(section: type) -> dict[str, Check]:
-    return {key.name: key.metadata["check"] for key in fields(section) if "check" in key.metadata}
+SCHEMA = TypeAdapter(Config)

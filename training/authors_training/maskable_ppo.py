@@ -13,7 +13,6 @@ from authors_env.networks.memory_ppo import MemoryMaskablePPO
 from authors_env.networks.policy import CardPolicy, policy_kwargs
 from authors_env.sb3 import make_vec_env
 from authors_env.support.seeds import stream_key
-from authors_env.tables.memory import refuse_unless_it_fits
 from authors_training.config import Config
 from authors_training.learner import Learner, Stopwatch, optimiser_for, refuse_unless_it_trains
 
@@ -54,19 +53,13 @@ class _TimedPPO(MemoryMaskablePPO):
 
 
 class MaskablePpoLearner(Learner):
-    def __init__(self, config: Config, steps: int, device: torch.device, design: Design | None = None) -> None:
+    def __init__(self, config: Config, steps: int, device: torch.device, design: Design) -> None:
         super().__init__(config, steps)
         self.design, ppo, spec = design, config.ppo, NetworkSpec(config.rules, config.encoding)
         batch_size = min(config.maskable_ppo.batch_size, ppo.rollout_steps * config.env.games)
-        network: dict[str, Any]
-        if design:
-            first = design.build(spec, first_weights_seed(config.seed))
-            network = {"network": design.kind, "options": design.options}
-            refuse_unless_it_trains(config, design, first, batch_size)
-        else:
-            network, held = config.network.sizes, ppo.rollout_steps * 8 * (spec.observation_size + spec.actions)
-            working = config.network.working_bytes * max(batch_size, config.env.games) // config.env.games
-            refuse_unless_it_fits("env.games", config.env.games, held + working)
+        first = design.build(spec, first_weights_seed(config.seed))
+        network = {"network": design.kind, "options": design.options}
+        refuse_unless_it_trains(config, design, first, batch_size)
         players: dict[str, Any] = {"opponents": list(config.env.opponents), "partner": list(config.env.partner) or None}
         env = make_vec_env(config.rules, config.env.games, **players, **config.trust, **config.env_keywords)
         kind, keywords = optimiser_for(config, device)
@@ -91,8 +84,7 @@ class MaskablePpoLearner(Learner):
         self.model.set_logger(Logger(None, []))
         assert isinstance(self.model.policy, CardPolicy)
         self.network, self.optimiser = self.model.policy.network, self.model.policy.optimizer
-        if design:
-            self.network.load_state_dict(first.state_dict())
+        self.network.load_state_dict(first.state_dict())
 
     def iterate(self) -> dict[str, float]:
         self._rate, self.model.ent_coef = self.config.learning_rate(self.progress), self.config.entropy(self.progress)

@@ -52,7 +52,8 @@ class Metrics:
 
     def write(self) -> None:
         text = io.StringIO()
-        table = csv.DictWriter(text, COLUMNS, lineterminator="\n")
+        columns = dict.fromkeys([*COLUMNS, *(name for row in self.rows for name in row)])
+        table = csv.DictWriter(text, columns, lineterminator="\n")
         table.writeheader()
         for row in self.rows:
             table.writerow({name: int(value) if name == "steps" else f"{value:.6g}" for name, value in row.items()})

@@ -46,7 +46,7 @@ class Recorder:
         against = self.config.saving.check_against
         self._against = start if start and against.lower() == START else against
         self._against_label = "its first weights" if against.lower() == START else against
-        self._met = _met(self.config) if learner.design else None
+        self._met = _met(self.config)
         self.bar = progress_bar(self.config.steps, "training", "steps", min(saved.steps, self.config.steps), progress)
 
     def _current_stage(self) -> int:
@@ -60,13 +60,9 @@ class Recorder:
         config, learner, saved = self.config, self.learner, self._saved
         training = {"trainer": config.trainer, "steps": learner.steps, "seed": config.seed, **self._times()}
         training |= {"processes": self.processes, "config": config.to_dict(), "versions": versions()}
-        if learner.design:
-            training |= {"met": self._met} | ({"started_from": saved.origin} if saved.origin else {})
-            player = copy.deepcopy(learner.player).eval()
-            return Checkpoint(player, config.rules, config.encoding, training, design=learner.design)
-        from authors_training.legacy.start import checkpoint_of
-
-        return checkpoint_of(learner, training, saved)
+        training |= {"met": self._met} | ({"started_from": saved.origin} if saved.origin else {})
+        player = copy.deepcopy(learner.player).eval()
+        return Checkpoint(player, config.rules, config.encoding, training, design=learner.design)
 
     def _check(self, checkpoint: Checkpoint, stop: StopRequests) -> Row:
         config, games = self.config, self.config.saving.check_games

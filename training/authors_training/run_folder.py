@@ -95,9 +95,6 @@ class RunFolder:
         words = ["authors", "train", self._config, "--set", f"start_from={last}", "--out", f"{self.path}-again"]
         return f"Go on from its last checkpoint, in a new folder: {shlex.join(map(str, words))}"
 
-    def holds_format_1(self) -> bool:
-        return self._state.exists() and self._read_state().description["config"].get("format") == 1
-
     def _read_state(self) -> TensorFile:
         try:
             return read_tensor_file(self._state, _STATE, STATE_FORMAT, MAX_STATE_BYTES)

@@ -21,8 +21,9 @@ from authors_env.support.files import PathLike
 from authors_env.support.seeds import stream_key
 from authors_training import workers
 from authors_training.cluster import Cluster, device_named, under_torchrun
-from authors_training.config import FORMAT, MASKABLE_PPO, START, Config
+from authors_training.config import START, Config
 from authors_training.config_file import load_config
+from authors_training.hyperparameters import IMITATION, MASKABLE_PPO
 from authors_training.learner import Diverged, Learner
 from authors_training.metrics import Row
 from authors_training.recorder import Recorder
@@ -46,7 +47,7 @@ def _settings(config: Config, cluster: Cluster) -> Iterator[None]:
     with ExitStack() as stack:
         stack.callback(torch.set_num_threads, torch_threads)
         stack.callback(set_threads, game_threads)
-        torch.set_num_threads((config.threads or (torch_threads if config.format < FORMAT else 1)) if on_cpu else 1)
+        torch.set_num_threads((config.threads or 1) if on_cpu else 1)
         set_threads(1 if on_cpu else config.threads or game_threads)
         if cluster.device.type == "cuda":
             products = torch.backends.cuda.matmul
@@ -59,7 +60,7 @@ def _settings(config: Config, cluster: Cluster) -> Iterator[None]:
 def _processes(config: Config) -> int:
     if config.trainer == MASKABLE_PPO or config.processes:
         return config.processes or 1
-    if config.format < FORMAT or device_named(config.device).type != "cpu":
+    if device_named(config.device).type != "cpu":
         return 1
     return max(min(get_threads() // (config.threads or 1), config.env.games // _LEAST_GAMES), 1)
 
@@ -75,25 +76,24 @@ def _learner(config: Config, network: Any, saved: Saved, cluster: Cluster) -> tu
     if config.trainer == MASKABLE_PPO and cluster.size > 1:
         raise AuthorsError(f"trainer = {MASKABLE_PPO!r} runs in one process; 'self-play' runs in several")
     learner: Learner
-    if config.format < FORMAT:
-        from authors_training.legacy.start import first_release_learner, with_origin
+    design = Design.of(network or config.network.name, config.network.options)
+    if config.trainer == MASKABLE_PPO:
+        from authors_training.maskable_ppo import MaskablePpoLearner
 
-        learner, saved, first = first_release_learner(config, saved, cluster), with_origin(saved, config), None
+        learner = MaskablePpoLearner(config, saved.steps, cluster.device, design)
+    elif config.trainer == IMITATION:
+        from authors_training.imitation import ImitationLearner
+
+        learner = ImitationLearner(config, design, saved.steps, cluster)
     else:
-        design = Design.of(network or config.network.name, config.network.options)
-        if config.trainer == MASKABLE_PPO:
-            from authors_training.maskable_ppo import MaskablePpoLearner
+        from authors_training.ppo import PpoLearner
 
-            learner = MaskablePpoLearner(config, saved.steps, cluster.device, design)
-        else:
-            from authors_training.ppo import PpoLearner
-
-            learner = PpoLearner(config, design, saved.steps, cluster)
-        if config.start_from and (not saved.tensors or config.saving.check_against.lower() == START):
-            saved = replace(saved, origin=take_first_weights(config, learner.network, design.kind))
-        first = Checkpoint(copy.deepcopy(learner.network).eval(), config.rules, config.encoding, {}, design=design)
-        # For a network that draws, as dropout does.
-        torch.default_generator.manual_seed(stream_key(config.seed, "torch", cluster.rank, saved.steps))
+        learner = PpoLearner(config, design, saved.steps, cluster)
+    if config.start_from and (not saved.tensors or config.saving.check_against.lower() == START):
+        saved = replace(saved, origin=take_first_weights(config, learner.network, design.kind))
+    first = Checkpoint(copy.deepcopy(learner.network).eval(), config.rules, config.encoding, {}, design=design)
+    # For a network that draws, as dropout does.
+    torch.default_generator.manual_seed(stream_key(config.seed, "torch", cluster.rank, saved.steps))
     if saved.tensors:
         try:
             learner.restore(saved.tensors)
@@ -104,15 +104,14 @@ def _learner(config: Config, network: Any, saved: Saved, cluster: Cluster) -> tu
 
 def _iterate(learner: Learner, cluster: Cluster) -> Row:
     """One rollout and update. Weights that have diverged end the run here, before they can replace a good save."""
-    config, trained = learner.config, learner.strategist or learner.network
+    config, trained = learner.config, learner.network
     limit = _MAX_WEIGHT * max(1.0, *(float(each.detach().abs().max()) for each in trained.parameters() if each.numel()))
-    learner.weight_limit = min(learner.weight_limit, limit)
     learner.stopwatch.seconds.clear()
     try:
         row = learner.iterate()
         weights = torch.cat([each.detach().flatten() for each in trained.parameters()]).abs().max()
         most = len(config.rules.deck.books) + (config.rules.target_books or 0) + config.env.win_bonus
-        bounded = weights < learner.weight_limit and row["value_loss"] < (_MAX_VALUE_ERROR * most) ** 2
+        bounded = weights < limit and row.get("value_loss", 0) < (_MAX_VALUE_ERROR * most) ** 2
         if cluster.total(not (bounded and all(map(math.isfinite, row.values())))):
             raise Diverged("a loss or a weight is huge, NaN or infinite")
     except Diverged as error:
@@ -158,11 +157,10 @@ def train(
     config, folder = config if isinstance(config, Config) else load_config(config), RunFolder(out)
     if network is not None:
         design = Design.of(network, config.network.options)
-        config = config.with_network(network if isinstance(network, str) else design.name)
+        name = network if isinstance(network, str) else design.name
+        config = replace(config, network=replace(config.network, name=name))
         # A file that was run by its name cannot be imported, so other processes must run it too.
         network = None if isinstance(network, str) or design.kind.__module__.startswith("authors_user_") else network
-    if resume and config.earlier and folder.holds_format_1():
-        config = replace(config.earlier, **config.trust)
     job = partial(_run, config, network, folder.path, resume, progress)
     if under_torchrun() or (processes := _processes(config)) == 1:
         job()

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from authors_env.errors import AuthorsError
-from authors_env.networks.checkpoint import FORMAT, LAST_LEGACY_FORMAT, champion_path, load_checkpoint, load_weights
+from authors_env.networks.checkpoint import FORMAT, champion_path, load_checkpoint, load_weights
 from authors_env.networks.tensor_file import TensorFile, read_tensor_file
 from authors_env.rules import Rules
 from authors_env.support.files import user_path
@@ -29,22 +29,9 @@ def start_file(name: str, rules: Rules) -> TensorFile:
     return read_tensor_file(start_path(name, rules), "checkpoint", FORMAT)
 
 
-def is_legacy(file: TensorFile) -> bool:
-    return bool(file.description["format"] <= LAST_LEGACY_FORMAT)
-
-
-def as_in_the_first_release(name: str) -> str:
-    """`champion` then meant the old network, and a program that trains it on must still get that."""
-    return "champion-v0" if name.lower() == "champion" else name
-
-
 def take_first_weights(config: Config, network: Any, kind: Any) -> dict[str, Any]:
     """Load `start_from` into the network, whose class is `kind`. Returns the record of its training."""
     file = start_file(config.start_from, config.rules)
-    if is_legacy(file):
-        raise AuthorsError(
-            f"start_from: {config.start_from} has the network of release 0.1, which only a config of format 1 trains"
-        )
     if misfit := load_weights(network, file.tensors):
         raise AuthorsError(f"start_from needs the network {file.description.get('network')}: {misfit}")
     start = load_checkpoint(start_path(config.start_from, config.rules), network=kind)
