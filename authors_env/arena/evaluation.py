@@ -215,7 +215,8 @@ def evaluate(
         for theirs in range(len(opponents))
     ]
     explain, mixed = flag("explain", explain) or report is not None, teammates if len(teammates) > 1 else ()
-    schedule = Schedule(rules, seed, agents, matches, games, bool(partners), explain, batch_size, threads, mixed)
+    sets = len(opponents) if compared else 0
+    schedule = Schedule(rules, seed, agents, matches, games, bool(partners), explain, batch_size, threads, mixed, sets)
     board, notes = (
         Scoreboard(schedule, pairs, joint=len(candidates) > 1),
         [note for one in entrants for note in one.notes],

@@ -64,6 +64,7 @@ class Schedule:
     batch_size: int | None = None
     threads: int | None = None
     mixed_partners: tuple[int, ...] = ()  # drawn from for each seat and game, in place of a match's own partner
+    deal_sets: int = 0  # matches this far apart are paired on the same deals
 
     @property
     def seatings(self) -> int:
@@ -97,13 +98,12 @@ class Schedule:
         partners = self.mixed_partners or (self.matches[match].partner,)
         return " + ".join(self.agents[index].name for index in partners) if self.partnered else None
 
-    def deal_keys(self, deals: range) -> Rows:
-        # No environment or trainer draws from a stream of this name, so nothing has trained on these deals.
-        return stream_keys(self.seed, "arena deal", deals)
-
-    def agent_keys(self, deals: range) -> Rows:
-        """One for each seating of each deal: with shared luck, an agent would tie with itself on every deal."""
-        return stream_keys(self.seed, "arena luck", range(deals.start * self.seatings, deals.stop * self.seatings))
+    def keys(self, purpose: str, deals: range) -> Rows:
+        """A key for each game: [match, deal, seating]. Each game has its own deal, unless its match is paired."""
+        games = range(deals.start * self.seatings, deals.stop * self.seatings)
+        streams = [match % (self.deal_sets or len(self.matches)) for match in range(len(self.matches))]
+        keys = [stream_keys(self.seed, f"arena {purpose}/{stream}", games) for stream in streams]
+        return np.reshape(keys, (len(streams), len(deals), self.seatings))
 
 
 def agent_seed(seed: int, index: int) -> int:
@@ -137,8 +137,7 @@ class Arena:
         shape = len(schedule.matches), len(deals), schedule.seatings
         match, deal, seating = np.indices(shape).reshape(3, -1)
         lineups = schedule.lineups(deals)[match, deal, seating]
-        deal_keys = schedule.deal_keys(deals)[deal]
-        agent_keys = schedule.agent_keys(deals)[deal * schedule.seatings + seating]
+        deal_keys, agent_keys = schedule.keys("deal", deals).ravel(), schedule.keys("play", deals).ravel()
         parts = []
         for start in range(0, len(match), self._batch_size):
             span = slice(start, start + self._batch_size)
