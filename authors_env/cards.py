@@ -1,19 +1,38 @@
 """Cards, books and their names. A set of cards is an int with one bit a card."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from authors_env.errors import AuthorsError, MalformedMove, brief
 
 RANKS = "23456789TJQKA"
 SUITS = "CDHS"
 JOKERS = ("BJ", "RJ")  # black and red
-_SPELLINGS = str.maketrans("♣♧♦♢♥♡♠♤", "CCDDHHSS", "\ufe0e\ufe0f ")
+_RANK_NAMES = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "jack", "queen", "king", "ace")
+RANK_WORDS = dict(zip(_RANK_NAMES, RANKS, strict=True))
+SUIT_WORDS = dict(zip(("clubs", "diamonds", "hearts", "spades"), SUITS, strict=True))
+_SPELLINGS = {
+    **RANK_WORDS,
+    **{word + ("es" if word == "six" else "s"): rank for word, rank in RANK_WORDS.items()},
+    **SUIT_WORDS,
+    **{word.removesuffix("s"): suit for word, suit in SUIT_WORDS.items()},
+    **dict(zip("♣♧♦♢♥♡♠♤", "CCDDHHSS", strict=True)),
+    **dict.fromkeys(("of", "-", "_", "\ufe0e", "\ufe0f"), ""),  # the last two choose how a symbol is drawn
+    "10": "T",
+}
+_JOKER_WORDS = {"BLACKJOKER": "BJ", "REDJOKER": "RJ"}
+_TOKEN = re.compile(r"[a-z]+|10|\S")
+_MAX_NAME_LENGTH = 40
 
 
-def _clean(text: object) -> str:
-    return text[:20].translate(_SPELLINGS).upper().replace("10", "T") if isinstance(text, str) else ""
+def _short_form(text: object) -> str:
+    """The name of a card or book in capitals, from any of its spellings: "JC" from "jack of clubs" or "j♣"."""
+    if not isinstance(text, str) or len(text) > _MAX_NAME_LENGTH:
+        return ""
+    name = "".join(_SPELLINGS.get(token, token) for token in _TOKEN.findall(text.lower())).upper()
+    return _JOKER_WORDS.get(name, name)
 
 
 @dataclass(frozen=True)
@@ -25,28 +44,41 @@ class Deck:
 
     @property
     def book_size(self) -> int:
+        """How many cards make a book."""
         return len(self.cards) // len(self.books)
 
     def book_cards(self, book: int) -> tuple[str, ...]:
+        """The cards of the book with this index."""
         return self.cards[book * self.book_size : (book + 1) * self.book_size]
 
     def names(self, card_set: int) -> list[str]:
+        """The names of a set of cards, in the deck's order."""
         return [name for card, name in enumerate(self.cards) if card_set >> card & 1]
 
+    @cached_property
+    def indices(self) -> dict[str, int]:
+        """The index of each card, by its usual name."""
+        return {name: card for card, name in enumerate(self.cards)}
+
+    @cached_property
+    def _book_indices(self) -> dict[str, int]:
+        return {_short_form(name): book for book, name in enumerate(self.books)}
+
     def card_index(self, text: object) -> int:
-        if (name := _clean(text)) not in self.cards:
+        """The index of a card in any spelling, like "TC", "10♣" or "ten of clubs". Else it raises MalformedMove."""
+        name = text if isinstance(text, str) and text in self.indices else _short_form(text)
+        if name not in self.indices:
             jokers = f", and the jokers are {' and '.join(JOKERS)}" if JOKERS[0] in self.cards else ""
             raise MalformedMove(
                 f"{brief(text)} is no card of this deck; cards are rank then suit, like {self.cards[0]}{jokers}"
             )
-        return self.cards.index(name)
+        return self.indices[name]
 
     def book_index(self, text: object) -> int:
-        name = _clean(text).replace("-", "").replace("_", "")
-        for index, book in enumerate(self.books):
-            if name == book.upper().replace("-", ""):
-                return index
-        raise MalformedMove(f"{brief(text)} is no book of this deck; the books are {' '.join(self.books)}")
+        """The index of a book in any spelling, like "J", "jacks" or "low clubs". Else it raises MalformedMove."""
+        if (name := _short_form(text)) not in self._book_indices:
+            raise MalformedMove(f"{brief(text)} is no book of this deck; the books are {' '.join(self.books)}")
+        return self._book_indices[name]
 
     def order(self, names: Iterable[str]) -> list[int]:
         """The card indices of a whole deck given by name, checked to hold each card once."""

@@ -10,7 +10,12 @@ def _count(number: int, noun: str) -> str:
 
 @dataclass(frozen=True)
 class Deal:
-    """A hand begins; `seat` gets the first card and the first turn."""
+    """A hand begins.
+
+    Attributes:
+        seat: Who gets the first card and the first turn.
+        tiebreak: Whether the hand is played only to settle a tie.
+    """
 
     seat: int
     tiebreak: bool
@@ -21,7 +26,16 @@ class Deal:
 
 @dataclass(frozen=True)
 class Ask:
-    """An ask and its answer. On a miss `drew` says whether a card was drawn, and `lucky` shows a lucky one."""
+    """An ask and its answer.
+
+    Attributes:
+        seat: Who asks.
+        target: Who is asked.
+        wanted: The card or rank that is asked for.
+        given: The cards that are handed over; none on a miss.
+        drew: Whether the asker drew a card after a miss.
+        lucky: The card that was drawn, if it was a lucky draw and so was shown.
+    """
 
     seat: int
     target: int
@@ -32,10 +46,12 @@ class Ask:
 
     @property
     def hit(self) -> bool:
+        """Whether any card was handed over."""
         return bool(self.given)
 
     @property
     def move(self) -> str:
+        """The ask as `Game.play` takes it."""
         return f"ask {self.target} {self.wanted}"
 
     def __str__(self) -> str:
@@ -49,7 +65,12 @@ class Ask:
 
 @dataclass(frozen=True)
 class Refill:
-    """An empty hand draws from the stock."""
+    """A player with no cards draws from the stock.
+
+    Attributes:
+        seat: Who draws.
+        count: How many cards.
+    """
 
     seat: int
     count: int
@@ -60,6 +81,13 @@ class Refill:
 
 @dataclass(frozen=True)
 class BookLaid:
+    """A player holds a whole book and lays it down.
+
+    Attributes:
+        seat: Who lays it down.
+        book: The name of the book, like "J" or "low-C".
+    """
+
     seat: int
     book: str
 
@@ -69,7 +97,15 @@ class BookLaid:
 
 @dataclass(frozen=True)
 class Claim:
-    """A claim, with the named and the true holder of each card, low to high."""
+    """A claim in Literature, and how it turned out.
+
+    Attributes:
+        seat: Who claims.
+        book: The name of the book, like "low-C".
+        named: The seat that the claimer named for each card, from low to high.
+        holders: The seat that really held each card.
+        outcome: "right" if the claimer's team scores, "lost" if the other team does, and "void" if nobody does.
+    """
 
     seat: int
     book: str
@@ -79,6 +115,7 @@ class Claim:
 
     @property
     def move(self) -> str:
+        """The whole claim as `Game.play` takes it."""
         return f"claim {self.book} {' '.join(map(str, self.named))}"
 
     def __str__(self) -> str:
@@ -91,7 +128,13 @@ class Claim:
 
 @dataclass(frozen=True)
 class Pass:
-    """The turn is passed: by choice in Literature, or `forced` on a player with nobody to ask."""
+    """A player passes the turn.
+
+    Attributes:
+        seat: Who passes.
+        target: Who gets the turn.
+        forced: False for a pass in Literature, which is a move. True where a player had nobody to ask.
+    """
 
     seat: int
     target: int
@@ -99,6 +142,7 @@ class Pass:
 
     @property
     def move(self) -> str:
+        """The pass as `Game.play` takes it."""
         return f"pass {self.target}"
 
     def __str__(self) -> str:

@@ -1,6 +1,6 @@
-"""One game, checked at every move."""
+"""One game, checked at every move, and one seat's view of it. A game makes views, and a view makes games."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,49 @@ from authors_env.moves import checked_action
 from authors_env.observation.layout import Encoding, compiled_layout, compiled_state_layout
 from authors_env.observation.rows import state_rows, wanted_parts
 from authors_env.rules import Rules
+from authors_env.seat_view import Receipts, SeatView, observe
 from authors_env.support.seeds import checked_seed, stream_key
-from authors_env.view import Receipts, View, observe
+from authors_env.transcripts.reading import Reader, lines_of
+from authors_env.transcripts.writing import transcript_of
+
+
+class View(SeatView):
+    """All that one seat may know of a game at one moment, and nothing else. `Game.view` makes one."""
+
+    @classmethod
+    def from_transcript(cls, text: str) -> "View":
+        """The view that a transcript describes, with no `Game` behind it.
+
+        Args:
+            text: A transcript, as `transcript` writes it or as a person types it. Suits that it leaves out are
+                filled in with ones that fit.
+
+        Raises:
+            TranscriptError: If a line is malformed, illegal, or impossible after the earlier ones. It gives the
+                line's number and the reason.
+        """
+        return cls.from_reader(Reader(lines_of(text)))
+
+    @classmethod
+    def from_reader(cls, reader: Reader) -> "View":
+        """As `from_transcript`, for the lines that `reader` has taken so far."""
+        *_, game = replay_transcript(reader)
+        return game.view(reader.vocabulary.seat)
+
+    def transcript(self) -> str:
+        """All that this seat knows, as text with one event a line. `View.from_transcript` reads it back."""
+        return transcript_of(self)
 
 
 class Game(Position):
     """A game of any preset, with every hand in it. Give agents a `view`, never the game.
 
-    `deck` fixes the first hand's cards, in dealing order; `decks` fixes several hands. Others are shuffled by `seed`.
+    Args:
+        rules: The rules, or the name of a preset.
+        seed: It shuffles the hands that no deck fixes. None takes a fresh one.
+        deck: The cards of the first hand, in dealing order, like `["JC", "2H", ...]`.
+        decks: The same for each of the first hands of a match, in place of `deck`.
+        deal_key: Another game's `deal_key`, to shuffle as it does, in place of `seed`.
     """
 
     _encoding: Encoding | None = None  # the last one observed with, since looking up its layout costs as much as a move
@@ -138,7 +173,7 @@ class Game(Position):
         return self._phase == OVER
 
     def hand(self, seat: int) -> list[str]:
-        """A seat's cards, sorted by book."""
+        """The cards that `seat` holds, sorted by book."""
         return self.rules.deck.names(int(self._records["secret"]["hands"][0, self._seat(seat)]))
 
     @property
@@ -171,7 +206,7 @@ class Game(Position):
         return played
 
     def view(self, seat: int) -> View:
-        """All that this seat may know, and nothing else. It is a snapshot: later moves do not change it."""
+        """All that `seat` may know, and nothing else. It is a snapshot: later moves do not change it."""
         seat = self._seat(seat)
         self._note_receipts()
         return View(self.rules, self._records, seat, self._log, self._receipts[seat])
@@ -181,15 +216,19 @@ class Game(Position):
         return self.view(self._turn).legal_moves()
 
     def play(self, move: str) -> None:
-        """Play a move like "ask 2 JC", or a claim whole or in steps.
+        """Play a move for the seat on turn.
 
-        IllegalMove names the broken rule and leaves the game unchanged.
+        Args:
+            move: A move as text, like "ask 2 JC". A claim may be whole or in its steps.
+
+        Raises:
+            IllegalMove: If it breaks a rule. The message says which, and the game is unchanged.
         """
         for action in self.view(self._turn).to_actions(move):
             self.play_action(action)
 
     def play_action(self, action: int) -> None:
-        """As `play`, for an action number."""
+        """As `play`, for the move with the number `action`."""
         if type(action) is not int or not 0 <= action < self.rules.num_actions:
             action = checked_action(self.rules, action)
         fault, self._phase, self._turn, count = play_one(self._spec, self._records, action)
@@ -200,7 +239,7 @@ class Game(Position):
             self._deal_on()
 
     def observe(self, seat: int, encoding: Encoding) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
-        """The observation and mask of `view(seat)`, without the cost of a view."""
+        """The observation that `encoding` asks for and the mask of `view(seat)`, without the cost of a view."""
         if encoding is not self._encoding:
             self._encoding, self._layout = encoding, compiled_layout(self.rules, encoding)
             self._parts = wanted_parts(self._layout[0])
@@ -208,7 +247,7 @@ class Game(Position):
         return observe(self._spec, self._records, seat, layout, size, self.rules.num_actions, self._parts)
 
     def earned(self, book_weight: float, win_weight: float) -> list[float]:
-        """Each seat's return so far, as a weighted sum of the `books` and `win` rewards."""
+        """Each seat's return so far: `book_weight` times the `books` reward, plus `win_weight` times `win`."""
         returns = np.empty(self.rules.players)
         earned_by_seat(self._spec, self._records, book_weight, win_weight, returns)
         return list(returns.tolist())
@@ -218,7 +257,21 @@ class Game(Position):
         return np.asarray(states(self.rules, self._spec, self._records)[0])
 
 
+def replay_transcript(reader: Reader) -> Iterator[Game]:
+    """One game that fits the lines that `reader` has taken, yielded before each action and at the end.
+
+    What the transcript's seat has not seen is made up, so only that seat's views of the game mean anything.
+    """
+    decks, actions = reader.decks_and_actions()
+    game = Game(reader.vocabulary.rules, decks=decks, deal_key=0)
+    for action in actions:
+        yield game
+        game.play_action(action)
+    yield game
+
+
 def states(rules: Rules, spec: Array, games: Array) -> NDArray[np.float32]:
+    """`Game.state` for each of an array of game records."""
     layout, size = compiled_state_layout(rules)
     vectors = np.empty((len(games), size), np.float32)
     state_rows(spec, layout, games, vectors)

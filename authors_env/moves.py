@@ -1,8 +1,9 @@
 """Moves as text, and the numbering of actions."""
 
 import operator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import SupportsIndex
 
 import numpy as np
 
@@ -29,6 +30,7 @@ def _seat(rules: Rules, word: str) -> int:
 
 
 def parse_move(rules: Rules, text: object) -> Move:
+    """The move that a text like "ask 2 JC" states, legal or not. Else it raises MalformedMove."""
     if not isinstance(text, str) or len(text) > MAX_MOVE_LENGTH or not text.split():
         raise MalformedMove(f"a move is a short text like 'ask 1 {rules.askable[0]}', not {brief(text)}")
     verb, *words = text.split()
@@ -51,10 +53,12 @@ def parse_move(rules: Rules, text: object) -> Move:
 
 
 def ask_action(rules: Rules, mover: int, target: int, item: int) -> int:
+    """The action that asks `target` for the card or rank with the index `item`."""
     return ((target - mover) % rules.players - 1) * len(rules.askable) + item
 
 
 def claim_action(rules: Rules, book: int) -> int:
+    """The action that opens a claim of this book."""
     return rules.num_asks + book
 
 
@@ -63,7 +67,13 @@ def seat_action(rules: Rules, mover: int, seat: int) -> int:
     return rules.num_asks + len(rules.deck.books) + (seat - mover) % rules.players
 
 
-def checked_action(rules: Rules, action: Any) -> int:
+def claim_actions(rules: Rules, mover: int, book: str, holders: Iterable[int | None]) -> list[int]:
+    """The steps of a claim, as far as its holders are named. The cards named for the claimer take no step."""
+    steps = [seat_action(rules, mover, holder) for holder in holders if holder is not None and holder != mover]
+    return [claim_action(rules, rules.deck.books.index(book)), *steps]
+
+
+def checked_action(rules: Rules, action: SupportsIndex) -> int:
     """The action as an int, if it lies in the action space. NumPy integers and 0-d arrays count."""
     try:
         number = -1 if type(action) in _BOOLS else operator.index(action)
@@ -75,6 +85,7 @@ def checked_action(rules: Rules, action: Any) -> int:
 
 
 def action_text(rules: Rules, mover: int, action: int, *, claiming: bool) -> str:
+    """An action as a move. `claiming` says whether a claim is open, when an action for a seat names a holder."""
     if action < rules.num_asks:
         offset, item = divmod(action, len(rules.askable))
         return f"ask {(mover + offset + 1) % rules.players} {rules.askable[item]}"

@@ -10,16 +10,26 @@ from authors_env.cards import Deck, half_suit_deck, standard_deck
 from authors_env.errors import AuthorsError, brief
 from authors_env.support.values import choice, flag, is_none, whole
 
+OptionValue = int | bool | str | None
+
+
+class RuleClash(AuthorsError):
+    """Options that cannot be played together. The message names them, and `plain` says why in a player's words."""
+
+    def __init__(self, message: str, plain: str = "") -> None:
+        super().__init__(message)
+        self.plain = plain
+
 
 class Option(NamedTuple):
     """An option's default and its values: one of `words`, a whole number in `span`, or else true or false."""
 
-    default: Any
+    default: OptionValue
     words: tuple[str, ...] = ()
     span: tuple[int, int | None] | None = None
     teams: bool | None = None  # whether it is only for games with teams, or only for those without; None for all
 
-    def checked(self, name: str, value: object) -> object:
+    def checked(self, name: str, value: object) -> OptionValue:
         if self.default is None and is_none(value):
             return None
         if self.words:
@@ -55,7 +65,7 @@ class Preset(NamedTuple):
     env_name: str
     summary: str
     player_counts: tuple[int, ...]
-    options: Mapping[str, Any]
+    options: Mapping[str, OptionValue]
     has_pool: bool = False
     teams: bool = False  # even seats against odd seats, with claims and passes
     deck: Callable[["Rules"], Deck] = lambda rules: standard_deck(rules.ranks, rules.suits)
@@ -85,10 +95,25 @@ PRESETS: Mapping[str, Preset] = {
 
 
 class Rules:
-    """A preset and the options that override it. Frozen, hashable and validated."""
+    """The rules of a game: a preset, and the options that override it. They are frozen, hashable and validated.
+
+    Each option is also an attribute, like `rules.players`.
+
+    Args:
+        game: The name of a preset: "authors", "authors-asked", "authors-pool", "go-fish" or "literature".
+        **options: Values to use in place of the preset's, like `players=5`. The manual's rules page lists them.
+
+    Attributes:
+        overrides: The options that were given.
+        deck: The names of the cards and books in their order, as `deck.cards` and `deck.books`.
+        teams: Whether the even seats play against the odd seats, as in Literature.
+
+    Raises:
+        AuthorsError: If an option is unknown, is out of range, or clashes with another. The message names it.
+    """
 
     game: str
-    overrides: Mapping[str, Any]
+    overrides: Mapping[str, OptionValue]
     deck: Deck
     teams: bool
     players: int
@@ -108,9 +133,9 @@ class Rules:
     eights: bool
     misplaced: str
 
-    def __init__(self, game: str = "authors", **options: Any) -> None:
+    def __init__(self, game: str = "authors", **options: object) -> None:
         game = choice("game", game, PRESETS)
-        overrides: dict[str, Any] = {}
+        overrides: dict[str, OptionValue] = {}
         for key, value in options.items():
             option = choice("option", key, OPTIONS)
             if option in overrides:
@@ -125,18 +150,18 @@ class Rules:
         self._refuse_impossible()
 
     @classmethod
-    def preset(cls, game: str = "authors", **options: Any) -> "Rules":
-        """The game of this name, with `options` in place of its defaults."""
+    def preset(cls, game: str = "authors", **options: object) -> "Rules":
+        """The preset named `game`, with `options` in place of its defaults. It is the same as `Rules(game, ...)`."""
         return cls(game, **options)
 
     @classmethod
-    def of(cls, game: "str | Rules", **options: Any) -> "Rules":
-        """Rules from a preset's name or from other rules, with `options` on top."""
+    def of(cls, game: "str | Rules", **options: object) -> "Rules":
+        """The rules that `game` is or names, with `options` on top."""
         return game.replace(**options) if isinstance(game, Rules) else cls(game, **options)
 
     @classmethod
     def from_dict(cls, stored: object) -> "Rules":
-        """The inverse of `to_dict`."""
+        """The rules that `to_dict` gave as `stored`."""
         if not isinstance(stored, Mapping) or not all(isinstance(key, str) for key in stored):
             raise AuthorsError(f"rules must be a table of options, not {brief(stored)}")
         options = {choice("option", key, ("game", *OPTIONS)): value for key, value in stored.items()}
@@ -149,8 +174,8 @@ class Rules:
         options = {option: getattr(self, option) for option in OPTIONS} if resolved else self.overrides
         return {"game": self.game, **options}
 
-    def replace(self, **options: Any) -> "Rules":
-        """These rules with more overrides. Defaults that depend on them follow."""
+    def replace(self, **options: object) -> "Rules":
+        """These rules with `options` on top. Defaults that depend on them, like the hand size, follow."""
         changed = {choice("option", key, OPTIONS) for key in options}
         kept = {option: value for option, value in self.overrides.items() if option not in changed}
         return Rules(self.game, **kept, **options)
@@ -161,7 +186,7 @@ class Rules:
         return 2 if self.teams else self.players
 
     def side(self, seat: int) -> int:
-        """The side for which a seat scores."""
+        """The side for which `seat` scores: the seat itself, or its team."""
         return seat % self.sides
 
     @property
@@ -185,34 +210,48 @@ class Rules:
         return self.num_asks + (len(self.deck.books) + self.players if self.teams else 0)
 
     def _refuse_impossible(self) -> None:
-        preset = PRESETS[self.game]
-        cards, counts = len(self.deck.cards), preset.player_counts
+        preset, players, cards = PRESETS[self.game], self.players, len(self.deck.cards)
         for option, value in self.overrides.items():
             if value != _DEFAULTS[option] and option not in preset.applicable:
                 raise AuthorsError(f"{option} does not apply to {self.game}; these do: {', '.join(preset.applicable)}")
-        if not self.teams and self.players == 2 and self.stock_size == 0:
-            raise AuthorsError(
+        if not self.teams and players == 2 and self.stock_size == 0:
+            raise RuleClash(
                 "players=2 needs a stock: without one no ask can miss, so the first player takes every book. "
-                "Play authors-pool or go-fish, with a hand_size that leaves cards"
+                "Play authors-pool or go-fish, with a hand_size that leaves cards",
+                "two players need cards left over to draw from, or the first player would take every book",
+            )
+        if players not in preset.player_counts:
+            raise AuthorsError(f"players must be one of {preset.player_counts} in {self.game}, not {players}")
+        if cards < players:
+            raise RuleClash(
+                f"ranks × suits gives {cards} cards, fewer than the {players} players",
+                f"a deck of {cards} cards is too small for {players} players",
+            )
+        if self.stock_size < 0:
+            raise RuleClash(
+                f"hand_size={self.hand_size} for {players} players exceeds the {cards}-card deck",
+                f"a deck of {cards} cards is too small to deal {self.hand_size} to each of {players} players",
             )
         no_stock = "needs a stock, and this deal leaves no card; set a smaller hand_size"
-        for broken, reason in (
-            (self.players not in counts, f"players must be one of {counts} in {self.game}, not {self.players}"),
-            (cards < self.players, f"ranks × suits gives {cards} cards, fewer than the {self.players} players"),
-            (
-                self.stock_size < 0,
-                f"hand_size={self.hand_size} for {self.players} players exceeds the {cards}-card deck",
-            ),
-            (self.end_on_empty_stock and not self.stock_size, f"end_on_empty_stock {no_stock}"),
-            (self.eights and self.suits != 4, f"eights needs all four suits, not suits={self.suits}"),
-            (self.lucky_draw and not self.stock_size, f"lucky_draw {no_stock}"),
-            (
-                self.bluff and self.ask == "rank",
+        if self.end_on_empty_stock and not self.stock_size:
+            raise RuleClash(
+                f"end_on_empty_stock {no_stock}",
+                "the deal leaves no cards over, so there is no stock that could run out",
+            )
+        if self.lucky_draw and not self.stock_size:
+            raise RuleClash(
+                f"lucky_draw {no_stock}",
+                "the deal leaves no cards over, so there is nothing to make a lucky draw from",
+            )
+        if self.eights and self.suits != 4:
+            raise RuleClash(
+                f"eights needs all four suits, not suits={self.suits}", "the 54-card game needs all four suits"
+            )
+        if self.bluff and self.ask == "rank":
+            raise RuleClash(
                 "bluff needs ask='card': a rank is always asked for by one who holds it",
-            ),
-        ):
-            if broken:
-                raise AuthorsError(reason)
+                "a bluff needs a game in which you ask for one exact card",
+            )
 
     def __setattr__(self, name: str, value: object) -> None:
         raise FrozenInstanceError(f"Rules are frozen; use rules.replace({name}=...)")
@@ -226,7 +265,7 @@ class Rules:
     def __hash__(self) -> int:
         return hash(vars(self)["_identity"])
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Rules.from_dict, (self.to_dict(),)
 
     def __repr__(self) -> str:

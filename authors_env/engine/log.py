@@ -1,6 +1,6 @@
 """Public events as 32-bit words, and the way back to typed events."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from authors_env.engine.records import EVENT_CAPACITY
 from authors_env.events import Ask, BookLaid, Claim, Deal, Event, Pass, Refill
@@ -40,7 +40,7 @@ def is_claim(word: int) -> bool:
     return word & 15 >= CLAIM_RIGHT
 
 
-def with_holders(word: int, public: Any) -> int:
+def with_holders(word: int, public: Record) -> int:
     """A claim's word with its holders above it, so that it can be decoded after the hand is gone."""
     book = _fields(word)[3]
     return word | int(public["named"][book]) << 32 | int(public["holders"][book]) << 64

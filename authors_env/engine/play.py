@@ -15,7 +15,8 @@ from authors_env.engine.log import (
     REFILL,
     announce,
 )
-from authors_env.engine.records import MAX_SEATS, NEEDS_DEAL, PLAYING
+from authors_env.engine.recall import dealt_origin, drawn_origin, remember_hand
+from authors_env.engine.records import MAX_CARDS, MAX_CLAIMS, MAX_SEATS, NEEDS_DEAL, PLAYING
 from authors_env.engine.scoring import end_game, end_hand, score_book
 from authors_env.engine.sets import book_cards, item_cards, seat_after, whole_books
 from authors_env.jit.bits import count, lowest
@@ -45,17 +46,19 @@ def _take(spec: Record, secret: Record, public: Record, seat: int, cards: int) -
 
 
 @inlined
-def _draw_card(spec: Record, secret: Record, public: Record) -> int:
+def _draw_card(spec: Record, secret: Record, public: Record, origin: int) -> int:
+    card = secret.deck[spec.cards - public.stock]
+    secret.origins[card] = origin
     public.stock -= 1
-    return int(1 << secret.deck[spec.cards - 1 - public.stock])
+    return int(1 << card)
 
 
 @kernel
 def _refill(spec: Record, secret: Record, public: Record, seat: int) -> None:
     while public.stock and not secret.hands[seat]:
-        cards = 0
+        cards, origin = 0, drawn_origin(spec, public, seat)
         for _ in range(min(spec.refill, public.stock)):
-            cards |= _draw_card(spec, secret, public)
+            cards |= _draw_card(spec, secret, public, origin)
         announce(public, REFILL, seat, seat, 0, 0, count(cards))
         _take(spec, secret, public, seat, cards)
 
@@ -88,6 +91,8 @@ def _settle(spec: Record, secret: Record, public: Record) -> None:
         if secret.hands[seat]:
             announce(public, FORCED_PASS, seat, public.turn, 0, 0, 0)
     end_hand(spec, public)
+    if public.phase == NEEDS_DEAL:
+        remember_hand(spec, secret, public)
 
 
 @inlined
@@ -103,13 +108,13 @@ def new_game(secret: Record, public: Record, deal_key: int) -> None:
     public.contenders = public.winners = 0
     public.truncated = False
     public.phase = NEEDS_DEAL
-    for side in range(MAX_SEATS):
-        public.totals[side] = 0
+    for seat in range(MAX_SEATS):
+        public.totals[seat] = secret.earlier_hands[seat] = 0
 
 
 @kernel
 def shuffle(spec: Record, secret: Record, public: Record) -> None:
-    """Order the deck. It depends on the key and the hand's number alone, so duplicate games share every deal."""
+    """Order the deck. The order depends on the key and the hand's number alone, and not on how the game went."""
     key = draw(secret.deal_key, public.hand_number)
     for card in range(spec.cards):
         place = below(draw(key, card), card + 1)
@@ -127,12 +132,18 @@ def deal(spec: Record, secret: Record, public: Record) -> None:
     public.final_claimer = False
     for seat in range(MAX_SEATS):
         secret.hands[seat] = public.sizes[seat] = public.books[seat] = 0
+    for card in range(MAX_CARDS):
+        secret.origins[card] = 0
+    for book in range(MAX_CLAIMS):
+        public.named[book] = public.holders[book] = 0
     announce(public, DEAL, first, first, 0, 0, 1 if public.contenders else 0)
     for steps in range(spec.players):
-        cards = 0
+        seat, cards = seat_after(spec, first, steps), 0
         for place in range(steps, spec.cards - spec.stock_size, spec.players):
-            cards |= 1 << secret.deck[place]
-        _take(spec, secret, public, seat_after(spec, first, steps), cards)
+            card = secret.deck[place]
+            secret.origins[card] = dealt_origin(seat)
+            cards |= 1 << card
+        _take(spec, secret, public, seat, cards)
     if _refills_at_once(spec):
         for steps in range(spec.players):
             _refill(spec, secret, public, seat_after(spec, first, steps))
@@ -152,7 +163,7 @@ def _ask(spec: Record, secret: Record, public: Record, action: int) -> None:
         _set_hand(secret, public, target, secret.hands[target] & ~gained)
         announce(public, HIT, seat, target, book, gained >> start, count(gained))
     else:
-        gained = _draw_card(spec, secret, public) if public.stock else 0
+        gained = _draw_card(spec, secret, public, drawn_origin(spec, public, seat)) if public.stock else 0
         if spec.lucky_draw and gained & wanted:
             announce(public, LUCKY, seat, target, book, gained >> start, 1)
         else:

@@ -1,7 +1,5 @@
 """What a `Game` and a `View` have in common: the public side of a game record."""
 
-from typing import Any
-
 from authors_env.engine.log import decode
 from authors_env.engine.records import OVER, spec_of
 from authors_env.events import Ask, Event, Refill
@@ -58,7 +56,7 @@ class Position:
         self._records = records
         self._log = log
 
-    def _public(self, field: str) -> Any:
+    def _public(self, field: str) -> Array:
         return self._records["public"][field][0]
 
     def _seat(self, seat: object) -> int:

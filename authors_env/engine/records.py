@@ -65,7 +65,7 @@ PUBLIC = record(
     sizes=("i1", MAX_SEATS),
     books=("i1", MAX_SEATS),  # by side, in this hand
     totals=("i2", MAX_SEATS),  # by side, with this hand and without tie-breaks
-    named=("i4", MAX_CLAIMS),  # by claimed book, three bits a card
+    named=("i4", MAX_CLAIMS),  # by book, three bits a card; both are 0 for a book that has not been claimed
     holders=("i4", MAX_CLAIMS),
     events=("i4", EVENT_CAPACITY),  # a ring of the latest
 )
@@ -77,9 +77,12 @@ SECRET = record(
     unnamed="i8",  # the open claim's cards that still need a holder; 0 if no claim is open
     named="i4",
     deck=("i1", MAX_CARDS),  # in dealing order; its tail is the stock
+    origins=("i2", MAX_CARDS),  # by card, how it left the deck, as engine/recall.py packs it
+    earlier_hands=("i8", MAX_SEATS),  # by seat, a hash of what it saw in a match's earlier hands
 )
 
 OWN = record(seat="i8", hand="i8", unnamed="i8", named="i8")
+RECALL = record(origins=("i2", MAX_CARDS), earlier_hands="i8")  # one seat's share of those fields of SECRET
 
 
 @lru_cache(maxsize=256)

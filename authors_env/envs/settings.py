@@ -15,7 +15,7 @@ from authors_env.view import View
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
 RENDER_FPS = 2
-_ENCODING = ("observation", "history_length", "version")
+_ENCODING = ("observation", "history_length", "version", "recall")
 KEYWORDS = (*_ENCODING, "reward", "win_bonus", "terminate_on_cut_off", "on_illegal", "render_mode")
 
 

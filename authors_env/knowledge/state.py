@@ -4,13 +4,14 @@ import numpy as np
 
 from authors_env.engine.legal import LEGAL, fault, look
 from authors_env.engine.play import act, deal, new_game, shuffle
-from authors_env.engine.records import NEEDS_DEAL, OWN, PUBLIC, SECRET
+from authors_env.engine.recall import own_origin
+from authors_env.engine.records import MAX_CARDS, NEEDS_DEAL, OWN, PUBLIC, SECRET
 from authors_env.engine.scoring import earned
 from authors_env.jit.compile import Array, Record, entry, inlined, kernel
 from authors_env.jit.memory import CACHE_LINE, copy_record, local, prefetch, record
 from authors_env.knowledge.facts import FACTS, catch_up
 
-GAME = record(secret=SECRET, facts=FACTS, public=PUBLIC)
+GAME = record(facts=FACTS, public=PUBLIC, secret=SECRET)
 AHEAD = 4  # rows between a prefetch and its use
 
 
@@ -19,15 +20,21 @@ def _offset(dtype: np.dtype[np.void], field: str) -> int:
     return int(dtype.fields[field][1])
 
 
-_FACTS_END = _offset(GAME, "facts") + _offset(FACTS, "slots")
+# Only games with a stock use the fields from `slots` on, and `deck` once it is dealt.
+_SLOTS_START = _offset(FACTS, "slots")
 _PUBLIC_START = _offset(GAME, "public")
 _EVENTS_START = _PUBLIC_START + _offset(PUBLIC, "events")
+_SECRET_START = _offset(GAME, "secret")
+_DECK_START = _SECRET_START + _offset(SECRET, "deck")
+_ORIGINS_END = _SECRET_START + _offset(SECRET, "earlier_hands")
 
 
 @inlined
 def prefetch_game(spec: Record, game: Record) -> None:
     """Start loading what a move touches. Without this, a batch larger than the cache runs several times slower."""
-    for offset in range(0, _PUBLIC_START if spec.stock_size else _FACTS_END + CACHE_LINE, CACHE_LINE):
+    for offset in range(0, _PUBLIC_START if spec.stock_size else _SLOTS_START + CACHE_LINE, CACHE_LINE):
+        prefetch(game, offset)
+    for offset in range(_SECRET_START, _ORIGINS_END if spec.stock_size else _DECK_START, CACHE_LINE):
         prefetch(game, offset)
     prefetch(game, _PUBLIC_START)
     prefetch(game, _PUBLIC_START + CACHE_LINE)
@@ -104,6 +111,9 @@ def redact(games: Array, row: int, seat: int, blank: Array) -> None:
     copy_record(seen.public, game.public)
     copy_record(seen.facts, game.facts)
     seen.secret.hands[seat], seen.secret.unnamed, seen.secret.named = own.hand, own.unnamed, own.named
+    seen.secret.earlier_hands[seat] = game.secret.earlier_hands[seat]
+    for card in range(MAX_CARDS):
+        seen.secret.origins[card] = own_origin(game.secret, seat, card)
 
 
 @entry

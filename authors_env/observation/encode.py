@@ -1,5 +1,6 @@
 """Writes an observation. It is handed the public state, the facts and one seat's own cards, so it cannot leak."""
 
+from authors_env.engine.recall import draw_of
 from authors_env.engine.records import EVENT_CAPACITY, PLAYING
 from authors_env.engine.sets import book_bits, books_touched, holder_at, seat_after, steps_between
 from authors_env.jit.bits import lowest
@@ -8,7 +9,7 @@ from authors_env.jit.lanes import LANES, event_row, filled, from_bits, from_byte
 from authors_env.jit.memory import local
 from authors_env.knowledge.belief import BELIEF, TABLE_ROUNDS, estimate, estimate_within, write_chances
 from authors_env.knowledge.deduce import INSIGHT, add_own_hand, table_insight
-from authors_env.observation.layout import ABSENT, EVENT_COLUMNS
+from authors_env.observation.layout import ABSENT, EVENT_COLUMNS, HASH_BYTES
 
 _COLUMNS = len(EVENT_COLUMNS)
 
@@ -145,7 +146,7 @@ def encode_up_to(
     knowledge: Wanted,
     belief: Wanted,
 ) -> None:
-    """As `encode`, for a caller that knows the level: the parts that are not wanted are not even compiled."""
+    """Write the parts of one level of observation. Those that are not wanted are not even compiled."""
     write_bits(out, layout.hand, own.hand, spec.cards)
     write_table(spec, layout, public, own, own.seat, out)
     _write_events(spec, layout, public, own.seat, out)
@@ -160,6 +161,22 @@ def encode_up_to(
     _write_beliefs(spec, layout, facts, mine, table, own.seat, out)
 
 
-@inlined
-def encode(spec: Record, layout: Record, public: Record, facts: Record, own: Record, out: Array) -> None:
-    encode_up_to(spec, layout, public, facts, own, out, layout.known != ABSENT, layout.belief != ABSENT)
+@kernel
+def write_recall(spec: Record, layout: Record, public: Record, recall: Record, seat: int, out: Array) -> None:
+    """Write the parts that `recall=True` appends."""
+    for card in range(spec.cards):
+        origin = recall.origins[card]
+        out[layout.dealt + card] = origin != 0 and draw_of(origin) == 0
+        if layout.drawn != ABSENT:
+            out[layout.drawn + card] = draw_of(origin)
+        if layout.named != ABSENT:
+            book = spec.book_of[card]
+            member = card - book * spec.book_size
+            # Seat 0 cannot have held a whole book, so `holders` is 0 only for a book that nobody has claimed.
+            claimed = public.holders[book] != 0
+            out[layout.named + card] = claimed * (1 + steps_between(spec, seat, holder_at(public.named[book], member)))
+            holder = holder_at(public.holders[book], member)
+            out[layout.holders + card] = claimed * (1 + steps_between(spec, seat, holder))
+    if layout.earlier_hands != ABSENT:
+        for index in range(HASH_BYTES):
+            out[layout.earlier_hands + index] = (recall.earlier_hands >> 8 * index & 255) / 256

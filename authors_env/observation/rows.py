@@ -1,11 +1,12 @@
 """Observations, masks and whole states for rows of an array of games."""
 
 from authors_env.engine.legal import look, write_mask
-from authors_env.engine.records import OWN
+from authors_env.engine.recall import recollect
+from authors_env.engine.records import OWN, RECALL
 from authors_env.jit.compile import Array, Record, Wanted, entry, inlined
 from authors_env.jit.memory import local
 from authors_env.knowledge.state import prefetch_game
-from authors_env.observation.encode import encode_up_to, write_bits, write_table
+from authors_env.observation.encode import encode_up_to, write_bits, write_recall, write_table
 from authors_env.observation.layout import ABSENT
 
 
@@ -16,6 +17,10 @@ def observe_game(
     own = local(OWN)
     look(game.secret, game.public, seat, own)
     encode_up_to(spec, layout, game.public, game.facts, own, out, knowledge, belief)
+    if layout.dealt != ABSENT:
+        recall = local(RECALL)
+        recollect(game.secret, seat, recall)
+        write_recall(spec, layout, game.public, recall, seat, out)
     write_mask(spec, game.public, own, mask)
 
 

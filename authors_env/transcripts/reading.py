@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from authors_env.engine.records import NEEDS_DEAL
 from authors_env.errors import AuthorsError, brief
-from authors_env.game import Game
 from authors_env.support.values import whole
 from authors_env.transcripts.lines import (
     HEADINGS,
@@ -19,7 +18,6 @@ from authors_env.transcripts.lines import (
     words_of,
 )
 from authors_env.transcripts.step import Standing, Step
-from authors_env.view import View
 
 MAX_LENGTH = 32 * 2**20  # characters: room for a hand of a million asks
 _NEEDS_GAME = "a transcript begins with its game, like 'game authors players=4'"
@@ -135,18 +133,17 @@ class Reader:
             )
         return step
 
-    def replay(self) -> Iterator[Game]:
-        """One game that this seat would have seen like this, before each action and at the end.
-
-        What the seat has not seen is made up, so only that seat's views of it mean anything.
-        """
+    def decks_and_actions(self) -> tuple[list[list[str]], list[int]]:
+        """A deck for each hand, and the actions, of a game that this seat would have seen as the lines say."""
         step = self.check()
-        game = Game(self.vocabulary.rules, decks=[*self._decks, step.after.evidence.named_deck()], deal_key=0)
-        for action in [*self._actions, *step.actions]:
-            yield game
-            game.play_action(action)
-        yield game
+        return [*self._decks, step.after.evidence.named_deck()], [*self._actions, *step.actions]
 
-    def view(self) -> View:
-        *_, game = self.replay()
-        return game.view(self.vocabulary.seat)
+    def replay(self):  # type: ignore[no-untyped-def]
+        from authors_env.game import replay_transcript
+
+        return replay_transcript(self)
+
+    def view(self):  # type: ignore[no-untyped-def]
+        from authors_env.game import View
+
+        return View.from_reader(self)

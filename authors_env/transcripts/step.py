@@ -21,9 +21,9 @@ from authors_env.errors import AuthorsError
 from authors_env.events import Ask, Deal, Event, Pass, Refill
 from authors_env.jit.compile import Array
 from authors_env.knowledge.state import GAME, deal_one, fault_of, play_one
+from authors_env.seat_view import SeatView
 from authors_env.transcripts.evidence import Evidence
 from authors_env.transcripts.lines import Incomplete, Line, Seen, TranscriptError, Vocabulary
-from authors_env.view import View
 
 # Whether another seat breaks these rules depends on the deck, so the evidence decides and not the deck at hand.
 _FAULTS_OF_A_HAND = (legal.BOOK_NOT_HELD, legal.CARD_IS_HELD)
@@ -134,7 +134,7 @@ class Step:
         if line.named:
             for card, holder in enumerate(line.holders, line.item * rules.deck.book_size):
                 self._evidence.gives(holder, 1 << card, None)
-            view = View(rules, self._staged(), self._mover, EventLog(rules))
+            view = SeatView(rules, self._staged(), self._mover, EventLog(rules))
             self.actions = view.to_actions(moves.move_text(rules, moves.Move("claim", line.named, line.item)))
             return
         if self._mover != self._me:

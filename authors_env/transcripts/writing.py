@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from authors_env.events import Ask, BookLaid, Claim, Deal, Pass, Refill
 from authors_env.rules import Rules
+from authors_env.seat_view import SeatView
 from authors_env.transcripts.lines import VERSION
-from authors_env.view import View
 
 
 def _joined(words: Iterable[object]) -> str:
@@ -23,7 +23,7 @@ def _answer(ask: Ask) -> str:
     return word if cards == (ask.wanted,) else f"{word} {' '.join(cards)}"
 
 
-def transcript_of(view: View) -> str:
+def transcript_of(view: SeatView) -> str:
     lines = [f"version {VERSION}", game_line(view.rules), f"seat {view.seat}"]
     dealt, draws = view.dealt, view.draws
     for index, event in enumerate(view.history):

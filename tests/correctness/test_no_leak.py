@@ -63,7 +63,7 @@ def all_that_is_given(game, seat):
     view = game.view(seat)
     arrays = [view.redacted, view.action_mask(), view.belief(), view.sample_deals(2, seed=0)]
     for level in LEVELS:
-        arrays += [view.observation(level), *game.observe(seat, Encoding(level, 64))]
+        arrays += [view.observation(level), *game.observe(seat, Encoding(level, 64, recall=True))]
     return [str(view), view.history, view.legal_moves(), *(array.tobytes() for array in arrays)]
 
 

@@ -19,7 +19,7 @@ STORED = Path(__file__).parents[1] / "data" / "transcript-v1.txt"
 
 
 def all_of(view):
-    arrays = view.redacted, view.observation(), view.action_mask(), view.belief()
+    arrays = view.redacted, view.observation(recall=True), view.action_mask(), view.belief()
     return view.rules, view.seat, view.history, view.dealt, view.draws, *(array.tobytes() for array in arrays)
 
 
@@ -138,7 +138,7 @@ def test_the_work_of_reading_grows_no_faster_than_the_transcript(monkeypatch):
         reader.add(line)
         if len(reader.lines) % 500 == 4:
             quarters.append(calls.total())
-    assert all_of(reader.view()) == all_of(view)
+    assert all_of(View.from_reader(reader)) == all_of(view)
     work = np.diff(quarters)
     assert len(work) == 4
     assert 500 <= work[1:].max() <= work[0]
