@@ -64,5 +64,5 @@ $(LOWEST)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python tests/install/lowest_versions.py > $(@D)/floors.txt
 	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/floors.txt --editable ".[train,play,bench,export]" \
-		build "moviepy>=2" playwright pytest pytest-xdist
+		axe-playwright-python build "moviepy>=2" playwright pytest pytest-xdist
 	touch $@
