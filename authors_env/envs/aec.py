@@ -6,7 +6,7 @@ from typing import Any
 from pettingzoo import AECEnv
 
 from authors_env.envs.all_seats import AllSeats, Observation
-from authors_env.envs.deals import not_reset
+from authors_env.envs.resets import not_reset
 from authors_env.errors import AuthorsError, IllegalMove, brief
 
 

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from authors_env.envs.attributes import SingleGame
-from authors_env.envs.deals import closed, given_deck, not_reset, unplayable
+from authors_env.envs.resets import closed, given_start, not_reset, unplayable
 from authors_env.envs.settings import RENDER_FPS, RENDER_MODES, Settings
 from authors_env.errors import AuthorsError, IllegalMove, MalformedMove, unknown
 from authors_env.game import Game
@@ -112,20 +112,24 @@ class AllSeats(SingleGame):
 
     def _deal(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
         """Start a game in which somebody has a move. A refusal leaves the environment as it was."""
-        deck = given_deck(self.rules, options)
+        start = given_start(self.rules, options)
         # Until it is seeded or played, each reset draws afresh, so that copies of a new environment deal apart.
         settled = self._settled or seed is not None or self._moves > 0
         seed, first = (self._seed, self._games_dealt) if settled and seed is None else (checked_seed(seed), 0)
         stream = stream_key(seed, "deal")
-        for number in range(first, first + (MAX_REDEALS if deck is None else 1)):
-            game = Game(self.rules, deal_key=stream ^ number, deck=deck)
+        for number in range(first, first + (MAX_REDEALS if start is None else 1)):
+            game = start.copy() if isinstance(start, Game) else Game(self.rules, deal_key=stream ^ number, deck=start)
             if not game.over:
                 self._game, self._seed, self._games_dealt, self._moves = game, seed, number + 1, 0
                 self._settled, self.settings.closed = settled, False
-                self._paid = [0.0] * len(self.possible_agents)
+                self._paid = (
+                    game.earned(*self.settings.weights)
+                    if isinstance(start, Game)
+                    else [0.0] * len(self.possible_agents)
+                )
                 self.agents = self.possible_agents.copy()
                 return
-        raise unplayable(self.rules, "anyone", deck)
+        raise unplayable(self.rules, "anyone", start)
 
     def _play(self, game: Game, action: Any) -> bool:
         """Play the mover's action. Returns whether it was replaced."""

@@ -1,15 +1,18 @@
 """A setting that is assigned to an environment takes effect or is refused. It is never stored and ignored."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from authors_env.envs.settings import KEYWORDS, Settings, checked_render_mode
 from authors_env.errors import AuthorsError
 from authors_env.rules import OPTIONS
 
+if TYPE_CHECKING:
+    from authors_env.envs.episodes import Episodes
+
 SETTINGS = (
     *OPTIONS, *KEYWORDS, "game", "rules", "np_random", "mask", "max_cycles", "opponents", "partner", "seat",
     "trust_pickle", "trust_code", "num_envs", "n_envs", "threads", "reuse_buffers", "autoreset_mode",
-    "max_episode_steps",
+    "max_episode_steps", "mixed_tables",
 )  # fmt: skip
 _UNSET = object()
 
@@ -60,3 +63,38 @@ class SingleGame(Configured):
     @render_mode.setter
     def render_mode(self, mode: str | None) -> None:
         self.settings.render_mode = checked_render_mode(mode)
+
+
+class WithOpponents(Configured):
+    """A form that seats agents, who may be changed between games."""
+
+    _episodes: "Episodes"
+
+    def set_opponents(self, opponents: object) -> None:
+        """Draw the opponents from this agent, or list of agents, from each env's next game on.
+
+        A model or a module is copied as it is now, so call this again to play against what it has learnt since.
+        """
+        self._episodes.opponents.set_opponents(opponents)
+
+    def set_partner(self, partner: object) -> None:
+        """As `set_opponents`, for the learner's teammates. None means what it does in the constructor."""
+        self._episodes.opponents.set_partner(partner)
+
+    @property
+    def opponents(self) -> object:
+        """The opponents, as they were given. Assigning to it calls `set_opponents`."""
+        return self._episodes.opponents.given("opponent")
+
+    @opponents.setter
+    def opponents(self, opponents: object) -> None:
+        self.set_opponents(opponents)
+
+    @property
+    def partner(self) -> object:
+        """The partner, as it was given. Assigning to it calls `set_partner`."""
+        return self._episodes.opponents.given("partner")
+
+    @partner.setter
+    def partner(self, partner: object) -> None:
+        self.set_partner(partner)

@@ -62,12 +62,12 @@ def _play(agent: Agent, learners: Learners, seeds: list[int]) -> list[_Episode]:
 
     tables = learners.tables
     everyone = live = tables.all_rows[: len(seeds)]
-    learners.reset([*seeds, *seeds[:1] * (tables.count - len(seeds))], {None: tables.all_rows})
+    learners.reset(tables.all_rows, [*seeds, *seeds[:1] * (tables.count - len(seeds))])
     seen = [(live, *learners.observe_some(live))]
     done: list[tuple[NDArray[Any], ...]] = []
     while len(live):
         actions = _chosen(agent, tables, live, stream_key(seeds[0], "recorded move", len(done)))
-        outcome = learners.play(actions, np.zeros(tables.count, np.bool_))
+        outcome = learners.play(actions)
         done.append((live, actions[live], outcome.rewards[live], outcome.terminated[live], outcome.truncated[live]))
         seen.append((live, *learners.observe_some(live)))
         live = live[~tables.over[live]]

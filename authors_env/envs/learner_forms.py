@@ -8,44 +8,10 @@ import numpy as np
 from gymnasium.utils import seeding
 from numpy.typing import NDArray
 
-from authors_env.envs.attributes import SETTINGS, Configured
+from authors_env.envs.attributes import SETTINGS, WithOpponents
 from authors_env.envs.learners import Learners
-from authors_env.envs.opponents import OPPONENT, PARTNER
 from authors_env.errors import AuthorsError
 from authors_env.support.seeds import checked_seed
-
-
-class LearnerForm(Configured):
-    _learners: Learners
-
-    def set_opponents(self, opponents: Any) -> None:
-        """Draw the other seats from this agent, or list of agents, from each env's next game on.
-
-        A model is seated as it is, and so goes on changing while it learns; `frozen_copy` makes one that does not.
-        """
-        self._learners.opponents.replace(opponents)
-
-    def set_partner(self, partner: Any) -> None:
-        """As `set_opponents`, for the learner's teammates. None draws them from the opponents."""
-        self._learners.opponents.replace_partner(partner)
-
-    @property
-    def opponents(self) -> Any:
-        """The opponents, as they were given. Assigning to it calls `set_opponents`."""
-        return self._learners.opponents.given(OPPONENT)
-
-    @opponents.setter
-    def opponents(self, opponents: Any) -> None:
-        self.set_opponents(opponents)
-
-    @property
-    def partner(self) -> Any:
-        """The partner, as it was given. Assigning to it calls `set_partner`."""
-        return self._learners.opponents.given(PARTNER)
-
-    @partner.setter
-    def partner(self, partner: Any) -> None:
-        self.set_partner(partner)
 
 
 class GeneratorSeeded:
@@ -77,33 +43,34 @@ class GeneratorSeeded:
         return chosen
 
 
-class LearnerBatch(LearnerForm):
+class LearnerBatch(WithOpponents):
     """A native batch has no single envs in it, and answers for them."""
 
     num_envs: int
+    _episodes: Learners
 
     @property
     def seat(self) -> int | None:
         """The learners' seat, or None if it is drawn for each game. It may be assigned, for the games to come."""
-        return self._learners.fixed_seat
+        return self._episodes.fixed_seat
 
     @seat.setter
     def seat(self, seat: int | None) -> None:
-        self._learners.fix_seat(seat)
+        self._episodes.fix_seat(seat)
 
     def action_masks(self) -> NDArray[np.int8]:
         """[env, action], for the observations last returned."""
-        return self._learners.masks()
+        return self._episodes.masks()
 
     def state(self) -> NDArray[np.float32]:
         """The whole truth of each game, for critics; see `state_layout`."""
-        return self._learners.state()
+        return self._episodes.state()
 
     def _attribute_of_each(self, name: str, rows: list[int]) -> list[Any]:
-        learners = self._learners
+        learners = self._episodes
         if name in ("seat", "players"):
             learners.require_ready()
-            return learners.seats[rows].tolist() if name == "seat" else [learners.opponents.names(row) for row in rows]
+            return learners.seats[rows].tolist() if name == "seat" else [learners.seating.names(row) for row in rows]
         if name in ("observation_space", "action_space", "state_space"):
             return [getattr(self.settings, name)()] * len(rows)
         return [getattr(self, name)] * len(rows)
@@ -122,7 +89,7 @@ class LearnerBatch(LearnerForm):
         if name in ("action_masks", "state"):
             return list(getattr(self, name)()[rows])
         if name == "render":
-            return [self._learners.render(row) for row in rows]
+            return [self._episodes.render(row) for row in rows]
         if name in ("set_opponents", "set_partner"):
             self._require_all(name, rows)
             getattr(self, name)(*arguments, **keywords)

@@ -6,10 +6,10 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from authors_env.envs.attributes import SETTINGS, SingleGame
-from authors_env.envs.deals import given_deck
-from authors_env.envs.learner_forms import GeneratorSeeded, LearnerForm
+from authors_env.envs.attributes import SETTINGS, SingleGame, WithOpponents
+from authors_env.envs.learner_forms import GeneratorSeeded
 from authors_env.envs.learners import KEYWORDS, Learners
+from authors_env.envs.resets import given_start
 from authors_env.envs.settings import RENDER_FPS, RENDER_MODES, Settings
 from authors_env.errors import IllegalMove
 from authors_env.game import Game
@@ -19,18 +19,7 @@ from authors_env.rules import Rules
 Vector = NDArray[np.float32]
 
 
-class _CutOffInfo(dict[str, Any]):
-    """The last info of a game that was cut off, which has been paid its outcome.
-
-    SB3's VecEnvs write `TimeLimit.truncated` into each info, and where it is true SB3 adds the critic's estimate of
-    what was still to come. Nothing is to come, so here it stays false.
-    """
-
-    def __setitem__(self, key: str, value: Any) -> None:
-        super().__setitem__(key, False if key == "TimeLimit.truncated" else value)
-
-
-class OneSeatEnv(GeneratorSeeded, SingleGame, LearnerForm, gymnasium.Env[Any, Any]):
+class OneSeatEnv(GeneratorSeeded, SingleGame, WithOpponents, gymnasium.Env[Any, Any]):
     """What `gymnasium.make("authors_env:Authors-v0")` makes: the caller plays one seat, and agents play the others.
 
     A step runs until the learner is on turn again or the game is over, and pays for all that happened in it.
@@ -47,6 +36,7 @@ class OneSeatEnv(GeneratorSeeded, SingleGame, LearnerForm, gymnasium.Env[Any, An
         **keywords: As for `authors_env.env`, but `on_illegal` defaults to "replace".
     """
 
+    _episodes: Learners
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(
@@ -64,12 +54,12 @@ class OneSeatEnv(GeneratorSeeded, SingleGame, LearnerForm, gymnasium.Env[Any, An
         self.rules = settings.rules
         self.observation_space, self.action_space = settings.observation_space(), settings.action_space()
         self.state_space = settings.state_space()
-        self._learners = Learners(
+        self._episodes = Learners(
             settings,
             1,
             opponents,
-            seat,
-            partner=partner,
+            partner,
+            seat=seat,
             trust_pickle=trust_pickle,
             trust_code=trust_code,
             record=True,
@@ -85,37 +75,37 @@ class OneSeatEnv(GeneratorSeeded, SingleGame, LearnerForm, gymnasium.Env[Any, An
     @property
     def game(self) -> Game:
         """The game in progress, with every hand in it. Read it; moves go through `step`."""
-        self._learners.require_ready()
+        self._episodes.require_ready()
         self._watched = True
-        return self._learners.tables.game(0)
+        return self._episodes.tables.game(0)
 
     @property
     def seat(self) -> int:
         """The learner's seat in this game. Assigning a seat, or None to draw it, applies from the next game on."""
-        self._learners.require_ready()
-        return int(self._learners.seats[0])
+        self._episodes.require_ready()
+        return int(self._episodes.seats[0])
 
     @seat.setter
     def seat(self, seat: int | None) -> None:
-        self._learners.fix_seat(seat)
+        self._episodes.fix_seat(seat)
 
     @property
     def players(self) -> list[str | None]:
         """The name of the agent in each seat of this game; None for the learner."""
-        self._learners.require_ready()
-        return self._learners.opponents.names(0)
+        self._episodes.require_ready()
+        return self._episodes.seating.names(0)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Vector, dict[str, Any]]:
         """Deal, and play up to the learner's first move. `options={"deck": cards}` gives the first hand's deal."""
-        deck, ours = given_deck(self.rules, options), self._seed_of_reset(seed)
+        start, ours = given_start(self.rules, options), self._seed_of_reset(seed)
         super().reset(seed=None if seed is None else ours)
-        self._learners.reset([ours], {deck: self._learners.tables.all_rows})
+        self._episodes.reset(self._episodes.tables.all_rows, [ours], [start])
         self._over = self._watched = False
         return self._report(False)
 
     def step(self, action: Any) -> tuple[Vector, float, bool, bool, dict[str, Any]]:
         """Play the learner's action, and the others' up to its next turn."""
-        learners, tables = self._learners, self._learners.tables
+        learners, tables = self._episodes, self._episodes.tables
         learners.require_open()
         if self._over:
             raise IllegalMove("the game is over; call reset()")
@@ -125,7 +115,7 @@ class OneSeatEnv(GeneratorSeeded, SingleGame, LearnerForm, gymnasium.Env[Any, An
             if not self.settings.replace_illegal:
                 raise tables.refusal(0, int(actions[0]))
             self.settings.warn_of_replacement()
-        outcome = learners.play(actions, replaced)
+        outcome = learners.play(actions)
         terminated, truncated = outcome.terminated.item(), outcome.truncated.item()
         self._over = terminated or truncated
         if self._watched:
@@ -133,25 +123,25 @@ class OneSeatEnv(GeneratorSeeded, SingleGame, LearnerForm, gymnasium.Env[Any, An
         observation, info = self._report(replaced.item())
         if self._over:
             info |= {name: values.item() for name, values in learners.results(tables.all_rows).items()}
-        return observation, outcome.rewards.item(), terminated, truncated, _CutOffInfo(info) if truncated else info
+        return observation, outcome.rewards.item(), terminated, truncated, info
 
     def _report(self, replaced: bool) -> tuple[Vector, dict[str, Any]]:
-        vectors, masks = self._learners.observe()
-        self._learners.show()
-        return vectors[0], {"action_mask": masks[0], "seat": self._learners.seats.item(), "illegal_action": replaced}
+        vectors, masks = self._episodes.observe()
+        self._episodes.show()
+        return vectors[0], {"action_mask": masks[0], "seat": self._episodes.seats.item(), "illegal_action": replaced}
 
     def action_masks(self) -> NDArray[np.int8]:
         """The learner's mask, where sb3-contrib looks for it."""
-        return np.asarray(self._learners.masks()[0])
+        return np.asarray(self._episodes.masks()[0])
 
     def state(self) -> Vector:
         """The whole truth, for critics; see `state_layout`."""
-        return np.asarray(self._learners.state()[0])
+        return np.asarray(self._episodes.state()[0])
 
     def render(self) -> Any:
         """The table as the learner sees it."""
-        return self._learners.render(0)
+        return self._episodes.render(0)
 
     def close(self) -> None:
         """Close the window and end the agents' programs. `step` is then refused until the next `reset`."""
-        self._learners.close()
+        self._episodes.close()

@@ -1,7 +1,6 @@
 """The native Stable-Baselines3 VecEnv. Import it through `authors_env.sb3`, which checks for the extra."""
 
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,9 +10,9 @@ from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from authors_env.envs.deals import Deck, given_deck
 from authors_env.envs.learner_forms import LearnerBatch
 from authors_env.envs.learners import KEYWORDS, Learners
+from authors_env.envs.resets import given_start
 from authors_env.envs.settings import RENDER_FPS, Settings
 from authors_env.errors import AuthorsError
 from authors_env.rules import Rules
@@ -56,19 +55,19 @@ class OneSeatVecEnv(LearnerBatch, VecEnv):
         self.rules, self.render_mode = settings.rules, settings.render_mode
         # SB3 stores a step's observation only after the next step, so two buffers take turns.
         buffers = 2 * flag("reuse_buffers", reuse_buffers)
-        self._learners = Learners(
+        self._episodes = Learners(
             settings,
             n_envs,
             opponents,
-            seat,
-            partner=partner,
+            partner,
+            seat=seat,
             trust_pickle=trust_pickle,
             trust_code=trust_code,
             buffers=buffers,
             threads=threads,
             max_episode_steps=max_episode_steps,
         )
-        super().__init__(self._learners.count, settings.observation_space(), settings.action_space())
+        super().__init__(self._episodes.count, settings.observation_space(), settings.action_space())
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
         self._actions: Any = None
         self._returns = np.zeros(self.num_envs)
@@ -79,34 +78,32 @@ class OneSeatVecEnv(LearnerBatch, VecEnv):
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next reset. Returns the seeds with which single envs would play the same games."""
-        self._seeds = list(self._learners.spread(seed))
+        self._seeds = list(self._episodes.spread(seed))
         return self._seeds
 
     def reset(self) -> NDArray[np.float32]:
         if len(self._options) != self.num_envs:
             raise AuthorsError(f"a list of options needs one for each of the {self.num_envs} envs")
-        decks: dict[Deck | None, list[int]] = defaultdict(list)
-        for row, options in enumerate(self._options):
-            decks[given_deck(self.rules, options)].append(row)
+        starts = [given_start(self.rules, options) for options in self._options]
         seeds = self._seeds
         self._reset_seeds()
         self._reset_options()
-        self._learners.reset(seeds, {deck: np.array(rows, np.int64) for deck, rows in decks.items()})
+        self._episodes.reset(self._episodes.tables.all_rows, seeds, starts)
         self._returns[:] = 0
         observations, self.reset_infos = self._report(np.zeros(self.num_envs, np.bool_))
         return observations
 
     def step_async(self, actions: Any) -> None:
-        self._learners.require_open()
+        self._episodes.require_open()
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        outcome = self._learners.step(self._actions)
+        outcome, replaced = self._episodes.step(self._actions)
         self._returns += outcome.rewards
         dones = outcome.terminated | outcome.truncated
         ended = np.flatnonzero(dones)
         endings = self._end(ended) if len(ended) else []
-        observations, infos = self._report(outcome.replaced)
+        observations, infos = self._report(replaced)
         for row, ending in zip(ended.tolist(), endings, strict=True):
             self.reset_infos[row] = {**infos[row], "illegal_action": False}
             infos[row] |= ending
@@ -114,7 +111,7 @@ class OneSeatVecEnv(LearnerBatch, VecEnv):
 
     def _end(self, rows: Rows) -> list[dict[str, Any]]:
         """Deal again in these finished games. Returns what their infos say of the games that ended."""
-        learners, elapsed = self._learners, round(time.time() - self._started, 6)
+        learners, elapsed = self._episodes, round(time.time() - self._started, 6)
         vectors, results = learners.observe_some(rows)[0], learners.results(rows)
         results["cut_off"] = learners.tables.truncated[rows]
         endings, unfinished = [], ~learners.tables.over[rows]
@@ -127,11 +124,11 @@ class OneSeatVecEnv(LearnerBatch, VecEnv):
         return endings
 
     def _report(self, replaced: NDArray[np.bool_]) -> tuple[NDArray[np.float32], list[dict[str, Any]]]:
-        observations, masks = self._learners.observe()
-        self._learners.show()
+        observations, masks = self._episodes.observe()
+        self._episodes.show()
         return observations, [
             {"action_mask": mask, "seat": seat, "illegal_action": illegal, "TimeLimit.truncated": False}
-            for mask, seat, illegal in zip(masks, self._learners.seats.tolist(), replaced.tolist(), strict=True)
+            for mask, seat, illegal in zip(masks, self._episodes.seats.tolist(), replaced.tolist(), strict=True)
         ]
 
     def get_images(self) -> Sequence[Any]:
@@ -141,12 +138,12 @@ class OneSeatVecEnv(LearnerBatch, VecEnv):
 
     def render(self, mode: str | None = None) -> Any:
         if self.render_mode in ("ansi", "human") and mode in (None, self.render_mode):
-            return self._learners.render(0)
+            return self._episodes.render(0)
         return super().render(mode)
 
     def close(self) -> None:
         """Close the window and end the agents' programs. `step` is then refused until the next `reset`."""
-        self._learners.close()
+        self._episodes.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """Each env's attribute. They differ in `seat` and `players`, and share the rest."""

@@ -1,11 +1,12 @@
 """The keywords that every environment takes."""
 
 import warnings
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from authors_env.errors import AuthorsError
 from authors_env.observation.layout import Encoding, Part, bounds, observation_layout, state_layout
@@ -13,9 +14,11 @@ from authors_env.rules import OPTIONS, Rules
 from authors_env.support.values import choice, flag, real
 from authors_env.view import View
 
+Frame: TypeAlias = str | NDArray[np.uint8] | None  # what `render` returns
+_Flag = TypeVar("_Flag", bool, NDArray[np.bool_])
 RENDER_MODES = ("ansi", "human", "rgb_array")
 RENDER_FPS = 2
-_ENCODING = ("observation", "history_length", "version", "recall")
+_ENCODING = tuple(field.name for field in fields(Encoding))
 KEYWORDS = (*_ENCODING, "reward", "win_bonus", "terminate_on_cut_off", "on_illegal", "render_mode")
 
 
@@ -37,7 +40,7 @@ class Settings:
     render_mode: str | None
     _warned: bool = False
     _screen: Any = None
-    terminate_on_cut_off: bool = False
+    terminate_on_cut_off: bool = True
     closed: bool = False  # from `close` until the next `reset`
 
     @classmethod
@@ -62,8 +65,17 @@ class Settings:
             replace_illegal=choice("on_illegal", given.get("on_illegal", on_illegal), ("raise", "replace"))
             == "replace",
             render_mode=checked_render_mode(given.get("render_mode")),
-            terminate_on_cut_off=flag("terminate_on_cut_off", given.get("terminate_on_cut_off", False)),
+            terminate_on_cut_off=flag("terminate_on_cut_off", given.get("terminate_on_cut_off", True)),
         )
+
+    @property
+    def weights(self) -> tuple[float, float]:
+        """The weights of the `books` reward and of the `win` reward."""
+        return self.book_weight, self.win_weight
+
+    def terminated(self, over: _Flag, cut_off: _Flag) -> _Flag:
+        """Whether a game counts as terminated. One that is cut off is paid its outcome, so by default it does."""
+        return over if self.terminate_on_cut_off else over ^ cut_off
 
     def observation_space(self) -> spaces.Box:
         return _box(observation_layout(self.rules, **vars(self.encoding)))

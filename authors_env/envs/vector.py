@@ -10,14 +10,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from authors_env.envs.deals import given_deck
 from authors_env.envs.learner_forms import GeneratorSeeded, LearnerBatch
-from authors_env.envs.learners import KEYWORDS, Flags, Learners
+from authors_env.envs.learners import KEYWORDS, Learners
+from authors_env.envs.resets import given_starts
 from authors_env.envs.settings import RENDER_FPS, RENDER_MODES, Settings
 from authors_env.errors import AuthorsError, IllegalMove, brief
 from authors_env.rules import Rules
 from authors_env.support.values import choice, flag
-from authors_env.tables.tables import Rows
+from authors_env.tables.tables import Flags, Rows
 
 Infos = dict[str, Any]
 Vectors = NDArray[np.float32]
@@ -73,19 +73,19 @@ class OneSeatVectorEnv(GeneratorSeeded, LearnerBatch, VectorEnv[Vectors, Any, An
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         buffers = int(flag("reuse_buffers", reuse_buffers))
-        self._learners = Learners(
+        self._episodes = Learners(
             settings,
             num_envs,
             opponents,
-            seat,
-            partner=partner,
+            partner,
+            seat=seat,
             trust_pickle=trust_pickle,
             trust_code=trust_code,
             buffers=buffers,
             threads=threads,
             max_episode_steps=max_episode_steps,
         )
-        self.num_envs = self._learners.count
+        self.num_envs = self._episodes.count
         self.single_observation_space = settings.observation_space()
         self.single_action_space = settings.action_space()
         self.single_state_space = settings.state_space()
@@ -102,7 +102,7 @@ class OneSeatVectorEnv(GeneratorSeeded, LearnerBatch, VectorEnv[Vectors, Any, An
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Vectors, Infos]:
         """With a list of seeds, env i plays the games of a single env with seed i of the list."""
-        learners, deck = self._learners, given_deck(self.rules, options)
+        learners, starts = self._episodes, given_starts(self.rules, options, self.num_envs)
         chosen = self._reset_mask((options or {}).get("reset_mask"))
         seeds: Sequence[int | None] | None = None
         if isinstance(seed, list | tuple | range) or (isinstance(seed, np.ndarray) and seed.ndim):
@@ -110,7 +110,7 @@ class OneSeatVectorEnv(GeneratorSeeded, LearnerBatch, VectorEnv[Vectors, Any, An
         elif (ours := self._seed_of_reset(seed)) is not None:
             super().reset(seed=None if seed is None else ours)
             seeds = learners.spread(ours)
-        learners.reset(seeds, {deck: np.flatnonzero(chosen)})
+        learners.reset(np.flatnonzero(chosen), seeds, starts)
         self.closed = False
         self._over &= ~chosen
         return self._report(np.zeros(self.num_envs, np.bool_))
@@ -123,12 +123,12 @@ class OneSeatVectorEnv(GeneratorSeeded, LearnerBatch, VectorEnv[Vectors, Any, An
 
     def step(self, actions: Any) -> tuple[Vectors, NDArray[np.float64], Flags, Flags, Infos]:
         """Play one action in each game. If any is refused, no game moves."""
-        learners, was_over = self._learners, self._over
+        learners, was_over = self._episodes, self._over
         learners.require_open()
         resting = np.flatnonzero(was_over)
         if len(resting) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise IllegalMove(f"env {resting[0]}: the game is over; call reset(options={{'reset_mask': ...}})")
-        rewards, terminated, truncated, replaced = learners.step(actions, was_over if len(resting) else None)
+        (rewards, terminated, truncated), replaced = learners.step(actions, was_over if len(resting) else None)
         terminated[resting] = truncated[resting] = False
         over = terminated | truncated
         ended = np.flatnonzero(over)
@@ -156,11 +156,11 @@ class OneSeatVectorEnv(GeneratorSeeded, LearnerBatch, VectorEnv[Vectors, Any, An
         return infos
 
     def _final_infos(self, results: Infos, ended: Rows, over: Flags, replaced: Flags) -> Infos:
-        vectors, masks = self._learners.observe_some(ended)
+        vectors, masks = self._episodes.observe_some(ended)
         final_observations = np.full(self.num_envs, None, object)
         for row, vector in zip(ended.tolist(), vectors, strict=True):
             final_observations[row] = vector
-        last: Infos = {"action_mask": masks, "seat": self._learners.seats[ended], "illegal_action": replaced[ended]}
+        last: Infos = {"action_mask": masks, "seat": self._episodes.seats[ended], "illegal_action": replaced[ended]}
         return {
             "final_obs": final_observations,
             "_final_obs": over.copy(),
@@ -169,9 +169,9 @@ class OneSeatVectorEnv(GeneratorSeeded, LearnerBatch, VectorEnv[Vectors, Any, An
         }
 
     def _report(self, replaced: Flags) -> tuple[Vectors, Infos]:
-        observations, masks = self._learners.observe()
-        self._learners.show()
-        infos = {"action_mask": masks, "seat": self._learners.seats.copy(), "illegal_action": replaced}
+        observations, masks = self._episodes.observe()
+        self._episodes.show()
+        infos = {"action_mask": masks, "seat": self._episodes.seats.copy(), "illegal_action": replaced}
         return observations, infos | {f"_{name}": np.ones(self.num_envs, np.bool_) for name in infos}
 
     def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
@@ -202,11 +202,11 @@ class OneSeatVectorEnv(GeneratorSeeded, LearnerBatch, VectorEnv[Vectors, Any, An
     def render(self) -> tuple[Any, ...] | None:
         """A frame for each env; in `human` mode the first env is shown."""
         if self.render_mode in (None, "human"):
-            self._learners.show()
+            self._episodes.show()
             return None
-        return tuple(self._learners.render(row) for row in range(self.num_envs))
+        return tuple(self._episodes.render(row) for row in range(self.num_envs))
 
     def close_extras(self, **_keywords: Any) -> None:
         # Gymnasium also closes an env when it is collected, even one whose constructor refused its keywords.
-        if hasattr(self, "_learners"):
-            self._learners.close()
+        if hasattr(self, "_episodes"):
+            self._episodes.close()

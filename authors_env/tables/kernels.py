@@ -1,47 +1,49 @@
 """The compiled loops over the rows of a batch."""
 
-from typing import Any
-
 from authors_env.bots.baselines import OUTSIDE, baseline_action
 from authors_env.engine.legal import LEGAL, fault, look, random_action
-from authors_env.engine.records import MAX_CARDS, MAX_SEATS, OVER, OWN, PLAYING
+from authors_env.engine.log import BOOK, CLAIM_LOST, CLAIM_RIGHT, event_at
+from authors_env.engine.records import MAX_SEATS, OVER, OWN, PLAYING
 from authors_env.engine.scoring import earned
+from authors_env.jit.bits import shift_in_zeros
 from authors_env.jit.chance import draw
 from authors_env.jit.compile import Array, Record, Wanted, entry, inlined, kernel
 from authors_env.jit.memory import CACHE_LINE, copy_record, local, prefetch, record
-from authors_env.knowledge.state import (
-    AHEAD,
-    begin,
-    deal_hand,
-    deal_until_playable,
-    play,
-    prefetch_events,
-    prefetch_game,
-)
+from authors_env.knowledge.state import AHEAD, begin, deal_until_playable, play, prefetch_events, prefetch_game
 from authors_env.observation.rows import observe_game
 
-WAIT = -1  # in place of an action: only scripted seats move
+WAIT = -1  # in place of an action: only baselines move
 MAX_REDEALS = 1000
-NEVER_PAID = -1
+FAR_AHEAD = 16  # rows between a prefetch and its use, where a row is little work
+_NEVER_PAID = -1
 _NEXT_GAME = -2  # the draw of a game's agent stream that keys the next game's; moves draw from 0 up
-FAR_AHEAD = 16  # as AHEAD, where a row is little work
 
-SEATING = record(
-    drivers=("i1", MAX_SEATS),
+# What a table keeps beside its game.
+TABLE = record(
+    drivers=("i1", MAX_SEATS),  # by seat: a baseline, or OUTSIDE
     actions_played="i8",
-    agent_key="i8",  # the stream of the scripted seats, and of replacements for illegal actions
-    deal_stream="i8",  # keys the deals of a table that deals again by itself
-    games_dealt="i8",
+    agent_key="i8",  # the stream of the baselines, and of replacements for illegal actions
     paid_at="i8",  # a fingerprint of the score when rewards were last paid
-    paid=("f8", MAX_SEATS),  # by side
-    games_started="i8",
-    first_deck=("i1", MAX_CARDS),
+    last_paid_books=("i2", MAX_SEATS),  # by side, as bits: the books that the last rewards paid for
+    unpaid_books=("i2", MAX_SEATS),  # and those won since
+    paid=("f8", MAX_SEATS),  # by side: the sum of this game's rewards
+    deal_stream="i8",  # an environment keys each deal by this and the game's number
+    game_number="i8",
+    games_started="i8",  # unlike the number, no seed sets this back
 )
 
 
 @inlined
-def _noise(seating: Record, seat: int) -> int:
-    return draw(seating.agent_key, seating.actions_played * MAX_SEATS + seat)
+def _noise(table: Record, seat: int) -> int:
+    return draw(table.agent_key, table.actions_played * MAX_SEATS + seat)
+
+
+@entry
+def draw_rows(keys: Array, out: Array) -> None:
+    """Fill each row of `out` with the first draws of its key's stream, as numbers of 63 bits."""
+    for row in range(len(keys)):
+        for number in range(out.shape[1]):
+            out[row, number] = shift_in_zeros(draw(keys[row], number), 1)
 
 
 @inlined
@@ -54,85 +56,108 @@ def prefetch_mover(game: Record) -> None:
 
 
 @kernel
-def _restart(spec: Record, game: Record, seating: Record, deal_key: int, shuffled: bool) -> None:
-    begin(game, deal_key)
-    deal_hand(spec, game, shuffled)
-    for place in range(MAX_CARDS):
-        seating.first_deck[place] = game.secret.deck[place]
-    deal_until_playable(spec, game)
-    seating.games_started += 1
-    seating.actions_played, seating.paid_at = 0, NEVER_PAID
+def _note_books(spec: Record, public: Record, table: Record, first_event: int) -> None:
+    """Mark the books that were won from this event on as unpaid."""
+    for index in range(first_event, public.event_count):
+        kind, seat, _, book, _, _ = event_at(public, index)
+        if kind in (BOOK, CLAIM_RIGHT, CLAIM_LOST):
+            table.unpaid_books[spec.side_of[seat] ^ int(kind == CLAIM_LOST)] |= 1 << book
+
+
+@kernel
+def _open_table(spec: Record, public: Record, table: Record) -> None:
+    """Begin the table's accounts for a new game."""
+    table.games_started += 1
+    table.actions_played = 0
+    table.paid_at = _NEVER_PAID
     for side in range(MAX_SEATS):
-        seating.paid[side] = 0.0
+        table.paid[side] = 0.0
+        table.unpaid_books[side] = 0
+    _note_books(spec, public, table, 0)
+
+
+@kernel
+def _deal(spec: Record, game: Record, table: Record, deal_key: int) -> None:
+    begin(game, deal_key)
+    deal_until_playable(spec, game)
+    _open_table(spec, game.public, table)
 
 
 @entry
-def start_rows(specs: Array, games: Array, seatings: Array, rows: Array, deal_keys: Array, shuffled: bool) -> None:
+def start_rows(specs: Array, games: Array, tables: Array, rows: Array, deal_keys: Array) -> None:
+    """Deal a new game in each of `rows`."""
     for index in range(len(rows)):
-        _restart(specs[0], games[rows[index]], seatings[rows[index]], deal_keys[index], shuffled)
+        _deal(specs[0], games[rows[index]], tables[rows[index]], deal_keys[index])
 
 
 @entry
-def check_rows(specs: Array, games: Array, seatings: Array, actions: Array, replace: bool, illegal: Array) -> int:
+def load_row(specs: Array, games: Array, tables: Array, row: int, source: Array) -> None:
+    """Put a copy of the game `source[0]` in `row`."""
+    copy_record(games[row], source[0])
+    _open_table(specs[0], games[row].public, tables[row])
+
+
+@entry
+def check_rows(specs: Array, games: Array, tables: Array, actions: Array, replace: bool, illegal: Array) -> int:
     """Mark each illegal action and count them; with `replace`, put a random legal one in its place."""
     spec, own, found = specs[0], local(OWN), 0
     for row in range(len(games)):
+        illegal[row] = False
+        if actions[row] == WAIT:
+            continue
         prefetch_mover(games[min(row + FAR_AHEAD, len(games) - 1)])
         game = games[row]
         look(game.secret, game.public, game.public.turn, own)
-        illegal[row] = actions[row] != WAIT and fault(spec, game.public, own, actions[row]) != LEGAL
-        if illegal[row]:
+        if fault(spec, game.public, own, actions[row]) != LEGAL:
+            illegal[row] = True
             found += 1
             if replace and game.public.phase == PLAYING:
-                actions[row] = random_action(spec, game.public, own, _noise(seatings[row], own.seat), True)
+                actions[row] = random_action(spec, game.public, own, _noise(tables[row], own.seat), True)
     return found
 
 
 @inlined
-def _play_logged(spec: Record, game: Record, seating: Record, action: int, log: Array, row: int) -> None:
+def _play_logged(spec: Record, game: Record, table: Record, action: int, log: Array, row: int) -> None:
     if log.shape[1]:
-        log[row, seating.actions_played] = action
-    seating.actions_played += 1
+        log[row, table.actions_played] = action
+    table.actions_played += 1
+    in_play, first_event = game.public.in_play, game.public.event_count
     play(spec, game, action)
-
-
-@inlined
-def _prefetch_ahead(spec: Record, games: Array, row: int, stop: int) -> None:
-    if row + 2 * AHEAD < stop:
-        prefetch_game(spec, games[row + 2 * AHEAD])
-        prefetch_events(games[row + AHEAD])
+    if game.public.in_play != in_play:
+        _note_books(spec, game.public, table, first_event)
 
 
 @entry
-def play_rows(specs: Array, games: Array, seatings: Array, actions: Array, log: Array, start: int, stop: int) -> int:
-    """As `advance_rows` where no seat is scripted, so that the baselines need not be compiled."""
-    for row in range(start, stop):
-        _prefetch_ahead(specs[0], games, row, stop)
-        if actions[row] != WAIT and games[row].public.phase == PLAYING:
-            _play_logged(specs[0], games[row], seatings[row], actions[row], log, row)
-    return 0
-
-
-@entry
-def advance_rows(specs: Array, games: Array, seatings: Array, actions: Array, log: Array, start: int, stop: int) -> int:
-    """Play each row's action, then its scripted seats. Returns how many rows stopped early with a full log."""
+def advance_rows(
+    specs: Array,
+    games: Array,
+    tables: Array,
+    rows: Array,
+    actions: Array,
+    log: Array,
+    start: int,
+    stop: int,
+    baselines: Wanted,
+) -> int:
+    """Play the action of each of `rows`, then its baselines. Returns how many rows stopped early with a full log."""
     spec, own, full, capacity = specs[0], local(OWN), 0, log.shape[1]
-    for row in range(start, stop):
-        _prefetch_ahead(spec, games, row, stop)
-        game, seating, action = games[row], seatings[row], actions[row]
+    for index in range(start, stop):
+        if index + 2 * AHEAD < stop:
+            prefetch_game(spec, games[rows[index + 2 * AHEAD]])
+            prefetch_events(games[rows[index + AHEAD]])
+        row = rows[index]
+        game, table, action = games[row], tables[row], actions[row]
         while game.public.phase == PLAYING:
-            if capacity and seating.actions_played == capacity:
+            if capacity and table.actions_played == capacity:
                 full += 1
                 break
-            if action == WAIT:
-                seat = game.public.turn
-                if seating.drivers[seat] == OUTSIDE:
-                    break
+            seat = game.public.turn
+            if baselines is not None and action == WAIT and table.drivers[seat] != OUTSIDE:
                 look(game.secret, game.public, seat, own)
-                action = baseline_action(
-                    spec, game.public, game.facts, own, seating.drivers[seat], _noise(seating, seat)
-                )
-            _play_logged(spec, game, seating, action, log, row)
+                action = baseline_action(spec, game.public, game.facts, own, table.drivers[seat], _noise(table, seat))
+            if action == WAIT:
+                break
+            _play_logged(spec, game, table, action, log, row)
             action = WAIT
     return full
 
@@ -146,117 +171,101 @@ def baseline_rows(
     for index in range(len(rows)):
         game = games[rows[index]]
         look(game.secret, game.public, game.public.turn, own)
-        out[index] = baseline_action(
-            specs[0], game.public, game.facts, own, drivers[index], draw(key, first_draw + index)
-        )
+        noise = draw(key, first_draw + index)
+        out[index] = baseline_action(specs[0], game.public, game.facts, own, drivers[index], noise)
 
 
 @inlined
-def _collect(spec: Record, public: Record, seating: Record, weights: tuple[float, float], rewards: Array) -> None:
+def _pay(spec: Record, public: Record, table: Record, weights: tuple[float, float], rewards: Array) -> None:
+    """Write what each seat has earned since it was last paid."""
+    for side in range(MAX_SEATS):
+        table.last_paid_books[side] = table.unpaid_books[side]
+        table.unpaid_books[side] = 0
     fingerprint = public.in_play * 2 + (public.phase == OVER)
-    if fingerprint == seating.paid_at and not public.hand_number:
+    if fingerprint == table.paid_at and not public.hand_number:
         for seat in range(spec.players):
             rewards[seat] = 0.0
         return
-    seating.paid_at, (book_weight, win_weight) = fingerprint, weights
+    table.paid_at = fingerprint
+    book_weight, win_weight = weights
     for side in range(spec.sides):
         so_far = earned(spec, public, side, book_weight, win_weight)
         for seat in range(side, spec.players, spec.sides):
-            rewards[seat] = so_far - seating.paid[side]
-        seating.paid[side] = so_far
-
-
-@kernel
-def _redeal(spec: Record, game: Record, seating: Record) -> bool:
-    for _ in range(MAX_REDEALS):
-        seating.games_dealt += 1
-        seating.agent_key = draw(seating.agent_key, _NEXT_GAME)
-        _restart(spec, game, seating, draw(seating.deal_stream, seating.games_dealt), True)
-        if game.public.phase != OVER:
-            return True
-    return False
-
-
-@inlined
-def _report(spec: Record, game: Record, seating: Record, weights: tuple[float, float], results: Any, row: int) -> bool:
-    """One row of `collect_rows`. Returns False if no playable deal was found."""
-    rewards, terminated, truncated, finals, turns = results
-    truncated[row] = game.public.truncated
-    terminated[row] = game.public.phase == OVER and not game.public.truncated
-    _collect(spec, game.public, seating, weights, rewards[row])
-    playable = True
-    if game.public.phase == OVER and len(finals):
-        copy_record(finals[row], game)
-        playable = _redeal(spec, game, seating)
-    turns[row] = game.public.turn
-    return playable
+            rewards[seat] = so_far - table.paid[side]
+        table.paid[side] = so_far
 
 
 @entry
 def collect_rows(
     specs: Array,
     games: Array,
-    seatings: Array,
+    tables: Array,
+    rows: Array,
     weights: tuple[float, float],
     rewards: Array,
-    terminated: Array,
+    over: Array,
     truncated: Array,
-    finals: Array,
-    turns: Array,
-    start: int,
-    stop: int,
-) -> int:
-    """Pay each seat what it has earned since the last call, and report the games that are over.
-
-    Given `finals`, those games are kept there and dealt again. Returns how many rows found no playable deal.
-    """
-    unplayable, results = 0, (rewards, terminated, truncated, finals, turns)
-    for row in range(start, stop):
-        unplayable += not _report(specs[0], games[row], seatings[row], weights, results, row)
-    return unplayable
+) -> None:
+    """For each of `rows`: what each seat has earned since the last call, and whether the game is over or cut off."""
+    for index in range(len(rows)):
+        public = games[rows[index]].public
+        _pay(specs[0], public, tables[rows[index]], weights, rewards[index])
+        over[index] = public.phase == OVER
+        truncated[index] = public.truncated
 
 
-@inlined
-def _any_scripted(seating: Record) -> bool:
-    drivers = 0
-    for seat in range(MAX_SEATS):
-        drivers |= seating.drivers[seat] != OUTSIDE
-    return drivers != 0
+@kernel
+def _deal_next(spec: Record, game: Record, table: Record) -> bool:
+    """Deal the table's next game in which somebody has a move. Returns whether there is one."""
+    for _ in range(MAX_REDEALS):
+        table.game_number += 1
+        table.agent_key = draw(table.agent_key, _NEXT_GAME)
+        _deal(spec, game, table, draw(table.deal_stream, table.game_number))
+        if game.public.phase != OVER:
+            return True
+    return False
 
 
 @entry
-def step_rows(
+def self_play_rows(
     specs: Array,
     layouts: Array,
     games: Array,
-    seatings: Array,
+    tables: Array,
     actions: Array,
     log: Array,
     weights: tuple[float, float],
-    rewards: Array,
-    terminated: Array,
-    truncated: Array,
     finals: Array,
-    turns: Array,
     vectors: Array,
     masks: Array,
+    turns: Array,
+    rewards: Array,
+    over: Array,
+    truncated: Array,
     start: int,
     stop: int,
     knowledge: Wanted,
     belief: Wanted,
-) -> tuple[int, int]:
-    """Play, collect and observe in one call, since threads queue for the GIL between calls.
+) -> int:
+    """A whole step where the caller plays every seat. It is one call, since threads queue for the GIL between calls.
 
-    It stops before a row with a scripted seat. Returns where it stopped, and how many rows found no playable deal.
+    Each row plays its action and is paid; a game that ends is kept in `finals`, and the next is dealt. A row that
+    waits is only observed. Returns how many rows found no playable deal.
     """
-    spec, unplayable, results = specs[0], 0, (rewards, terminated, truncated, finals, turns)
+    spec, unplayable = specs[0], 0
     for row in range(start, stop):
-        _prefetch_ahead(spec, games, row, stop)
-        game, seating = games[row], seatings[row]
-        if _any_scripted(seating):
-            return row, unplayable
-        if actions[row] != WAIT and game.public.phase == PLAYING:
-            _play_logged(spec, game, seating, actions[row], log, row)
-        unplayable += not _report(spec, game, seating, weights, results, row)
+        if row + 2 * AHEAD < stop:
+            prefetch_game(spec, games[row + 2 * AHEAD])
+            prefetch_events(games[row + AHEAD])
+        game, table = games[row], tables[row]
+        if actions[row] != WAIT:
+            _play_logged(spec, game, table, actions[row], log, row)
+            _pay(spec, game.public, table, weights, rewards[row])
+            over[row] = game.public.phase == OVER
+            truncated[row] = game.public.truncated
+            if over[row]:
+                copy_record(finals[row], game)
+                unplayable += not _deal_next(spec, game, table)
+        turns[row] = game.public.turn
         observe_game(spec, layouts[0], game, game.public.turn, vectors[row], masks[row], knowledge, belief)
-    return stop, unplayable
+    return unplayable

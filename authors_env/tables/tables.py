@@ -1,11 +1,9 @@
-"""A batch of games whose seats are driven by baselines in compiled code, or from Python."""
-
-from collections.abc import Iterable, Sequence
-from typing import Any
+"""A batch of games whose seats are played by baselines in compiled code, or from Python."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from authors_env.bots.baselines import OUTSIDE
 from authors_env.engine.faults import refused_action
 from authors_env.engine.records import OVER, spec_of
 from authors_env.errors import IllegalMove
@@ -18,30 +16,34 @@ from authors_env.observation.rows import observe_rows
 from authors_env.rules import Rules
 from authors_env.support.values import whole
 from authors_env.tables.kernels import (
-    SEATING,
+    TABLE,
     WAIT,
     advance_rows,
     baseline_rows,
     check_rows,
     collect_rows,
-    play_rows,
+    load_row,
     start_rows,
 )
 from authors_env.tables.memory import refuse_unless_it_fits
 
 Rows = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Observed = tuple[NDArray[np.float32], NDArray[np.int8]]  # observations and action masks, a row each
 MAX_TABLES = 10**15
 _FIRST_LOG_CAPACITY = 256
 
 
 class Tables:
-    """`count` games under one set of rules. It trusts its caller: check actions with `find_illegal` first.
+    """Many games under one set of rules, one in each row. It trusts its caller: check actions with `find_illegal`.
 
-    With `record`, every action is logged, so that `game(row)` can show any row as a `Game`.
-    `extra_bytes` is what the caller will allocate for each row, for the check against free memory.
+    Args:
+        rules: The rules of every game.
+        count: The number of rows.
+        record: Logs every action, so that `game(row)` can show any row as a `Game`.
+        threads: None follows `set_threads`.
+        extra_bytes: What the caller will allocate for each row, for the check against free memory.
     """
-
-    _scripted = False  # whether a baseline was ever seated here
 
     def __init__(
         self, rules: Rules, count: int, *, record: bool = False, threads: int | None = None, extra_bytes: int = 0
@@ -50,46 +52,63 @@ class Tables:
         self.count = whole("num_envs", count, 1, MAX_TABLES)
         self.threads = None if threads is None else whole("threads", threads, 1, MAX_THREADS)
         capacity = _FIRST_LOG_CAPACITY if record else 0
-        refuse_unless_it_fits("num_envs", self.count, GAME.itemsize + SEATING.itemsize + 2 * capacity + extra_bytes)
+        refuse_unless_it_fits("num_envs", self.count, GAME.itemsize + TABLE.itemsize + 2 * capacity + extra_bytes)
         self.spec = spec_of(rules)
         self.games = np.zeros(self.count, GAME)
-        self.games["public"]["phase"] = OVER
-        self.seatings = np.zeros(self.count, SEATING)
+        self.seatings = np.zeros(self.count, TABLE)
         self.log = np.zeros((self.count, capacity), np.int16)
         self.all_rows = np.arange(self.count, dtype=np.int64)
+        # Until a baseline is seated, their code need not be compiled.
+        self._has_baselines = False
+        # By row: its `Game`, the row's `games_started` for that game, and how many logged actions it has played.
         self._mirrors: dict[int, tuple[Game, int, int]] = {}
+        self.abandon()
 
-    def start(
-        self,
-        rows: Rows,
-        deal_keys: ArrayLike,
-        agent_keys: ArrayLike,
-        drivers: ArrayLike = 0,
-        deck: Iterable[str] | None = None,
-    ) -> None:
-        """Deal new games. `drivers` is [row, seat]. Nobody moves until `advance`."""
-        order = None if deck is None else self.rules.deck.order(deck)
-        if order is not None:
-            self.games["secret"]["deck"][rows, : len(order)] = order
+    def start(self, rows: Rows, deal_keys: ArrayLike, agent_keys: ArrayLike, drivers: ArrayLike = OUTSIDE) -> None:
+        """Deal new games. Nobody moves until `advance`.
+
+        Args:
+            rows: Where to deal.
+            deal_keys: For each of `rows`, the key that shuffles its cards.
+            agent_keys: For each of `rows`, the key of its players' random choices.
+            drivers: [row, seat]: the baseline that plays each seat, or OUTSIDE.
+        """
         self.seatings["drivers"][rows, : self.rules.players] = drivers
-        self.seatings["agent_key"][rows] = agent_keys
-        start_rows(self.spec, self.games, self.seatings, rows, np.ascontiguousarray(deal_keys, np.int64), order is None)
+        self.agent_keys[rows] = agent_keys
+        self._has_baselines = self._has_baselines or bool(np.any(drivers))
+        start_rows(self.spec, self.games, self.seatings, rows, np.ascontiguousarray(deal_keys, np.int64))
+
+    def load(self, row: int, game: Game) -> None:
+        """Put a copy of `game` in place of the one that `start` dealt in this row."""
+        load_row(self.spec, self.games, self.seatings, row, game._records)
+        if self.recording:
+            self._mirrors[row] = game.copy(), self.games_started.item(row), 0
 
     def abandon(self) -> None:
         """End every game where it stands, so that nothing moves in it until it is dealt again."""
         self.games["public"]["phase"] = OVER
 
+    @property
+    def recording(self) -> bool:
+        """Whether actions are logged."""
+        return self.log.shape[1] > 0
+
     def start_recording(self) -> None:
-        """As `record`, for the games dealt from now on."""
-        if not self.log.shape[1]:
-            capacity = _FIRST_LOG_CAPACITY + int(self.seatings["actions_played"].max())
+        """Log the actions of the games that are dealt from now on."""
+        if not self.recording:
+            capacity = _FIRST_LOG_CAPACITY + int(self.actions_played.max())
             self.log = np.zeros((self.count, capacity), np.int16)
+
+    def reserve_log(self) -> None:
+        """Make sure that every row can log one more action."""
+        if self.recording and self.actions_played.max() == self.log.shape[1]:
+            self.log = np.concatenate([self.log, np.zeros_like(self.log)], axis=1)
 
     def waiting(self) -> Rows:
         """An array of actions in which every row waits."""
         return np.full(self.count, WAIT, np.int64)
 
-    def find_illegal(self, actions: Rows, *, replace: bool = False) -> NDArray[np.bool_]:
+    def find_illegal(self, actions: Rows, *, replace: bool = False) -> Flags:
         """Which rows' actions, all within the action space or WAIT, are illegal. `replace` mends them in place."""
         illegal = np.empty(self.count, np.bool_)
         check_rows(self.spec, self.games, self.seatings, actions, replace, illegal)
@@ -100,54 +119,54 @@ class Tables:
         seat = int(self.turn[row])
         return refused_action(self.rules, seat, action, fault_of(self.spec, self.games, row, seat, action))
 
-    def advance(self, actions: Rows | None = None) -> None:
-        """Play each row's action, then its scripted seats, until a seat driven from Python is on turn or the end."""
-        if actions is None:
-            actions = self.waiting()
-        full: list[int] = []
+    def advance(self, actions: Rows | None = None, rows: Rows | None = None) -> None:
+        """Play each row's action and then its baselines, until another seat is on turn or the game is over.
 
-        self._scripted = self._scripted or bool(self.seatings["drivers"].any())
-        advance = advance_rows if self._scripted else play_rows
+        Args:
+            actions: An action or WAIT for every row of the batch. With None, all wait.
+            rows: The rows that move; by default, all.
+        """
+        actions = self.waiting() if actions is None else actions
+        rows = self.all_rows if rows is None else rows
+        baselines = self._has_baselines or None
+        out_of_log: list[int] = []
 
         def job(start: int, stop: int) -> None:
-            full.append(advance(self.spec, self.games, self.seatings, actions, self.log, start, stop))
+            out_of_log.append(
+                advance_rows(self.spec, self.games, self.seatings, rows, actions, self.log, start, stop, baselines)
+            )
 
         self.reserve_log()
-        run_sliced(job, self.count, self.threads)
-        if any(full):
-            self.advance()
-
-    def reserve_log(self) -> None:
-        """Make sure that every row can log one more action."""
-        if (capacity := self.log.shape[1]) and self.seatings["actions_played"].max() == capacity:
-            self.log = np.concatenate([self.log, np.zeros_like(self.log)], axis=1)
+        run_sliced(job, len(rows), self.threads)
+        if any(out_of_log):
+            self.advance(None, rows)
 
     def observe(
-        self, encoding: Encoding, rows: Rows, seats: ArrayLike | None = None, out: tuple[Array, Array] | None = None
-    ) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
-        """The observations and masks of `seats`, by default those on turn, in `rows`."""
+        self, encoding: Encoding, rows: Rows, seats: ArrayLike | None = None, out: Observed | None = None
+    ) -> Observed:
+        """The observations and masks of `seats`, by default those on turn, in `rows`. They are written into `out`."""
         layout, size = compiled_layout(self.rules, encoding)
-        who = np.ascontiguousarray(self.turn[rows] if seats is None else seats, np.int64)
+        observers = np.ascontiguousarray(self.games["public"]["turn"][rows] if seats is None else seats, np.int64)
         vectors, masks = out or (
             np.empty((len(rows), size), np.float32),
             np.empty((len(rows), self.rules.num_actions), np.int8),
         )
 
         def job(start: int, stop: int) -> None:
-            observe_rows(self.spec, layout, self.games, rows, who, vectors, masks, start, stop)
+            observe_rows(self.spec, layout, self.games, rows, observers, vectors, masks, start, stop)
 
         run_sliced(job, len(rows), self.threads)
         return vectors, masks
 
-    def collect(
-        self, book_weight: float, win_weight: float
-    ) -> tuple[NDArray[np.float32], NDArray[np.bool_], NDArray[np.bool_]]:
-        """Rewards [row, seat] since the last call or the deal; and which games are terminated, and truncated."""
-        rewards = np.empty((self.count, self.rules.players), np.float32)
-        terminated, truncated = np.empty(self.count, np.bool_), np.empty(self.count, np.bool_)
-        results = rewards, terminated, truncated, self.games[:0], np.empty(self.count, np.int64)
-        collect_rows(self.spec, self.games, self.seatings, (book_weight, win_weight), *results, 0, self.count)
-        return rewards, terminated, truncated
+    def collect(self, weights: tuple[float, float], rows: Rows) -> tuple[NDArray[np.float32], Flags, Flags]:
+        """The rewards [row, seat] of `rows` since the last call or the deal; which games are over; which are cut off.
+
+        `weights` are those of the `books` reward and of the `win` reward.
+        """
+        rewards = np.empty((len(rows), self.rules.players), np.float32)
+        over, truncated = np.empty(len(rows), np.bool_), np.empty(len(rows), np.bool_)
+        collect_rows(self.spec, self.games, self.seatings, rows, weights, rewards, over, truncated)
+        return rewards, over, truncated
 
     def baseline_actions(self, rows: Rows, drivers: ArrayLike, key: int) -> Rows:
         """What these baselines would play for the seats on turn in `rows`. Pass a fresh `key` each time."""
@@ -155,53 +174,70 @@ class Tables:
         baseline_rows(self.spec, self.games, rows, np.ascontiguousarray(drivers, np.int64), key, 0, actions)
         return actions
 
-    def actions(self, row: int) -> Sequence[int]:
-        """Every action of this row's game so far. Needs `record`."""
-        return list(self.log[row, : self.seatings["actions_played"][row]].tolist())
+    def actions(self, row: int) -> list[int]:
+        """Every action that was played at this row's table in its present game. Needs `record`."""
+        return list(self.log[row, : self.actions_played[row]].tolist())
 
     def game(self, row: int) -> Game:
         """This row as a `Game`, kept level by playing the logged actions into it. Read it; do not play it."""
-        if not self.log.shape[1]:
+        if not self.recording:
             raise RuntimeError("only tables made with record=True can show their games")
-        number, played = self.seatings["games_started"].item(row), self.seatings["actions_played"].item(row)
+        started, played = self.games_started.item(row), self.actions_played.item(row)
         game, mirrored, shown = self._mirrors.get(row, (None, None, 0))
-        if game is None or mirrored != number:
-            order = self.seatings["first_deck"][row, : len(self.rules.deck.cards)].tolist()
-            game, shown = Game._from_order(self.rules, self.games["secret"]["deal_key"].item(row), order), 0
+        if game is None or mirrored != started:
+            game = Game(self.rules, deal_key=self.games["secret"]["deal_key"].item(row))
+            shown = 0
         for action in self.log[row, shown:played].tolist():
             game.play_action(action)
-        self._mirrors[row] = game, number, played
+        self._mirrors[row] = game, started, played
         return game
 
     def state(self) -> NDArray[np.float32]:
+        """The whole truth of each game, laid out by `state_layout`."""
         return states(self.rules, self.spec, self.games)
 
-    def _public(self, field: str) -> Any:
-        return self.games["public"][field]
+    @property
+    def actions_played(self) -> Rows:
+        """By row, how many actions its present game has taken. This is a view, and changes with the games."""
+        return self.seatings["actions_played"]
+
+    @property
+    def agent_keys(self) -> Rows:
+        """By row, the key of its players' random choices, as a view. It says nothing of the deal."""
+        return self.seatings["agent_key"]
+
+    @property
+    def games_started(self) -> Rows:
+        """By row, a count that goes up with each new game, as a view."""
+        return self.seatings["games_started"]
 
     @property
     def turn(self) -> Rows:
-        return np.array(self._public("turn"), np.int64)
+        """By row, the seat on turn."""
+        return np.array(self.games["public"]["turn"], np.int64)
 
     @property
-    def over(self) -> NDArray[np.bool_]:
-        return np.asarray(self._public("phase") == OVER)
+    def over(self) -> Flags:
+        """By row, whether the game has ended or been cut off."""
+        return np.asarray(self.games["public"]["phase"] == OVER)
 
     @property
-    def truncated(self) -> NDArray[np.bool_]:
-        return np.array(self._public("truncated"))
+    def truncated(self) -> Flags:
+        """By row, whether the game was cut off."""
+        return np.array(self.games["public"]["truncated"])
 
     @property
     def books(self) -> NDArray[np.int64]:
         """[row, side], summed over a match."""
-        return np.array(self._public("totals")[:, : self.rules.sides], np.int64)
+        return np.array(self.games["public"]["totals"][:, : self.rules.sides], np.int64)
 
     @property
     def win_shares(self) -> NDArray[np.float64]:
         """[row, side]; zero until the game is over."""
-        return win_shares(self.rules, self.games)
+        return win_shares(self.rules, self.games, self.all_rows)
 
 
-def win_shares(rules: Rules, games: Array) -> NDArray[np.float64]:
-    won = games["public"]["winners"][:, None] >> np.arange(rules.sides) & 1
+def win_shares(rules: Rules, games: Array, rows: Rows) -> NDArray[np.float64]:
+    """[row, side]: each side's share of the win in these rows of an array of games."""
+    won = games["public"]["winners"][rows, None] >> np.arange(rules.sides) & 1
     return np.asarray(won / np.maximum(won.sum(axis=1, keepdims=True), 1))

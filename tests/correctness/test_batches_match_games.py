@@ -42,7 +42,7 @@ def test_a_batch_shows_and_pays_what_its_games_do():
             for row, game in enumerate(games):
                 game.play_action(actions[row])
                 assert np.abs(paid[row] - game.earned(*weights)).max() < 1e-4, rules
-                assert (step.terminated[row], step.truncated[row]) == (game.over and not game.truncated, game.truncated)
+                assert (step.terminated[row], step.truncated[row]) == (game.over, game.truncated)
                 if game.over:
                     finals = [game.view(seat).observation() for seat in range(rules.players)]
                     assert np.array_equal(batch.final_observations()[row], finals)

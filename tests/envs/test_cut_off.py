@@ -64,5 +64,6 @@ def first_ending(made):
 
 @forms(Aec, Parallel, OneSeat, Vector, Batch)
 @pytest.mark.parametrize("terminate", [False, True])
-def test_a_cut_off_is_a_truncation_and_on_request_a_termination_too(form, terminate):
-    assert first_ending(started(form, "authors", max_asks=20, terminate_on_cut_off=terminate)) == (terminate, True)
+def test_a_cut_off_is_a_truncation_and_by_default_a_termination_too(form, terminate):
+    keywords = {} if terminate else {"terminate_on_cut_off": False}
+    assert first_ending(started(form, "authors", max_asks=20, **keywords)) == (terminate, True)
