@@ -68,8 +68,8 @@ def test_rewards_by_book_say_what_each_book_paid(game, opponents):
         assert not by_book[~step.terminated, :, -1].any()
         paid += by_book
         for row in np.flatnonzero(step.terminated):
-            # Each book is paid once, to one side.
-            assert np.sort(paid[row, :, :-1], axis=0)[-1] == pytest.approx(1)
+            # Each book is paid once, to one side, unless its claim was void.
+            assert set(paid[row, :, :-1].max(axis=0)) - ({0} if batch.rules.teams else set()) == {1}
             paid[row], finished = 0, finished + 1
 
 
