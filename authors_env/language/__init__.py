@@ -1,0 +1,1 @@
+"""The games in plain English, for language models: prompts, replies and a text environment."""
