@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from authors_env.engine.faults import refused_action
 from authors_env.engine.log import is_claim, with_holders
@@ -13,15 +13,21 @@ from authors_env.engine.records import EVENT_CAPACITY, NEEDS_DEAL, OVER
 from authors_env.errors import AuthorsError
 from authors_env.events import Ask, Claim, Deal, Pass
 from authors_env.jit.compile import Array
+from authors_env.knowledge.deck_sampling import checked_belief, rearrange, sample_decks
 from authors_env.knowledge.state import GAME, deal_one, earned_by_seat, play_one
+from authors_env.language.prompt import write_prompt
+from authors_env.language.reply import read_reply
 from authors_env.moves import checked_action
 from authors_env.observation.layout import Encoding, compiled_layout, compiled_state_layout
 from authors_env.observation.rows import state_rows, wanted_parts
 from authors_env.rules import Rules
 from authors_env.seat_view import Receipts, SeatView, observe
 from authors_env.support.seeds import checked_seed, stream_key
+from authors_env.support.values import whole
 from authors_env.transcripts.reading import Reader, lines_of
 from authors_env.transcripts.writing import transcript_of
+
+MAX_SAMPLED_GAMES = 100_000
 
 
 class View(SeatView):
@@ -50,6 +56,51 @@ class View(SeatView):
     def transcript(self) -> str:
         """All that this seat knows, as text with one event a line. `View.from_transcript` reads it back."""
         return transcript_of(self)
+
+    def prompt(self, *, legal_moves: bool = False, deductions: bool = False) -> str:
+        """The rules in force and all that this seat knows, in plain English, with the form of an answer.
+
+        Args:
+            legal_moves: Also list the moves that are legal now.
+            deductions: Also say what follows for certain about the other hands.
+        """
+        return write_prompt(self, legal_moves=legal_moves, deductions=deductions)
+
+    def read_reply(self, text: str) -> str:
+        """The legal move that a language model's reply states, like "ask 2 JC". The last move stated counts.
+
+        Args:
+            text: The reply, with any reasoning before the move.
+
+        Raises:
+            IllegalMove: If the move breaks a rule; or `MalformedMove`, if there is none. The message is a sentence
+                that can go back to the model.
+        """
+        return read_reply(self, text)
+
+    def sample_games(self, count: int, seed: int | None = None, belief: ArrayLike | None = None) -> list["Game"]:
+        """Games that this seat could not tell from its own: the same history and view, with other hidden cards.
+
+        They are made from this view alone, so they say nothing of the true deal, nor of a match's later deals.
+
+        Args:
+            count: How many games to draw. One call for many is far quicker than many calls for one.
+            seed: The same seed gives the same games. None takes a fresh one.
+            belief: How often each seat is to hold each card, as [seat, card] with absolute seats and, if you like,
+                a last row for the stock. The default is `belief()`. Where it contradicts what this seat has seen,
+                what was seen holds.
+        """
+        count, seed = whole("count", count, 0, MAX_SAMPLED_GAMES), checked_seed(seed)
+        chances = checked_belief(self.rules, self.belief() if belief is None else belief)
+        *earlier, current = self._evidence()
+        # The earlier hands of a match have no bearing on what comes, so one deck for each serves all the games.
+        orders = [sample_decks(hand, 1, stream_key(seed, "earlier", at))[0].tolist() for at, hand in enumerate(earlier)]
+        first = Game._from_order(self.rules, 0, *orders, current.search.deck)
+        for action in self.actions():
+            first.play_action(action)
+        first._log.first(len(first._log.words))  # decoded once, for all the copies
+        decks = sample_decks(current, count, stream_key(seed, "current"), chances)
+        return [first._rearranged(deck, stream_key(seed, "later", at)) for at, deck in enumerate(decks)]
 
 
 class Game(Position):
@@ -83,10 +134,10 @@ class Game(Position):
         self._start(rules, stream_key(checked_seed(seed), "deal") if deal_key is None else deal_key, fixed)
 
     @classmethod
-    def _from_order(cls, rules: Rules, deal_key: int, order: list[int]) -> "Game":
-        """As `Game(rules, deck=..., deal_key=...)`, for a deck of card indices that needs no checking."""
+    def _from_order(cls, rules: Rules, deal_key: int, *orders: list[int]) -> "Game":
+        """As `Game(rules, decks=..., deal_key=...)`, for decks of card indices that need no checking."""
         game = cls.__new__(cls)
-        game._start(rules, deal_key, [order])
+        game._start(rules, deal_key, list(orders))
         return game
 
     def _start(self, rules: Rules, deal_key: int, fixed: list[list[int]]) -> None:
@@ -123,6 +174,13 @@ class Game(Position):
         twin = self.copy()
         # Agents that remember know a game by its log, so those copied along with it must get the same copy.
         twin._log = memo.setdefault(id(self._log), twin._log)
+        return twin
+
+    def _rearranged(self, deck: NDArray[np.int8], deal_key: int) -> "Game":
+        """A copy as it would be with another deck that fits this hand's history. No view may have been taken yet."""
+        twin = self.copy()
+        rearrange(self._spec, twin._records, deck, deal_key)
+        twin._dealt[-1], twin._deal_key, twin._fixed = deck.tobytes(), deal_key, []
         return twin
 
     def _read_events(self, count: int) -> None:

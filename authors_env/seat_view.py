@@ -1,5 +1,6 @@
 """All that one seat may know. Transcripts and prompts are made from this, and `View` adds them to it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple, Self
@@ -16,6 +17,7 @@ from authors_env.errors import AuthorsError, MalformedMove
 from authors_env.events import Ask, Claim, Deal, Pass
 from authors_env.jit.compile import Array, Wanted
 from authors_env.knowledge.deduce import INSIGHT
+from authors_env.knowledge.evidence import Evidence, evidence_by_hand
 from authors_env.knowledge.queries import belief_of, claim_chance_of, deals_of, insight_of
 from authors_env.knowledge.state import GAME, fault_of, redact
 from authors_env.observation.layout import Encoding, compiled_layout
@@ -264,6 +266,10 @@ class SeatView(Position):
             elif holder != self.seat:
                 why = "it is in the claimer's hand" if card in hand else "no teammate has cards"
                 raise refusal(self.seat, text, f"{card} must be named for the claimer, since {why}")
+
+    def _evidence(self) -> Sequence[Evidence]:
+        """What this seat has seen of each hand's deck."""
+        return evidence_by_hand(self.rules, self.seat, self.history, self.dealt | self.draws)
 
     def _insight(self, *, public: bool = False) -> Array:
         insight = np.zeros(1, INSIGHT)

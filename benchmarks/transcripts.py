@@ -11,8 +11,8 @@ from typing import Any
 from unittest import mock
 
 from authors_env import Game, Rules, View, make_agent
+from authors_env.knowledge import deck_search
 from authors_env.rules import PRESETS
-from authors_env.transcripts import deck_search
 
 
 def only_misses(asks: int) -> str:

@@ -7,17 +7,18 @@ from typing import Any
 import pyspiel
 
 from authors_env.errors import AuthorsError
+from authors_env.knowledge.deck_sampling import sample_decks
 from authors_env.moves import action_text
 from authors_env.observation.layout import Encoding
 from authors_env.openspiel.observers import RecallObserver, ViewObserver, max_events
-from authors_env.openspiel.resampling import moves_seen, resampled_cards
-from authors_env.openspiel.tree import Node
+from authors_env.openspiel.tree import Node, chance_actions
 from authors_env.rules import OPTIONS, PRESETS, Rules
+from authors_env.support.seeds import stream_key
 from authors_env.support.values import choice
 from authors_env.view import View
 
 GAME_NAMES = {preset: f"python_{preset.replace('-', '_')}" for preset in PRESETS}
-_OTHER_PARAMETERS = {"reward": "win", "observation": "belief", "history_length": 16, "version": 0}
+_OTHER_PARAMETERS = {"reward": "win", **vars(Encoding())}
 # OpenSpiel's parameters cannot be None, so 0 stands for it; and a default cannot depend on another parameter.
 _OPTIONAL = ("hand_size", "target_books")
 _PRESET_HAND_SIZE = -1
@@ -67,7 +68,7 @@ class SpielGame(pyspiel.Game):
         defaults = _parameters(Rules(self.preset))
         given = defaults | {choice("parameter", name, defaults): value for name, value in (parameters or {}).items()}
         self.rules = rules = _rules(self.preset, given)
-        self.encoding = Encoding(given["observation"], given["history_length"], given["version"])
+        self.encoding = Encoding(**{name: given[name] for name in vars(Encoding())})
         self.pays_books = choice("reward", given["reward"], ("win", "books")) == "books"
         cards, events = len(rules.deck.cards), max_events(rules)
         self._max_chance_nodes = _UNBOUNDED if events is None else cards
@@ -165,15 +166,17 @@ class SpielState(pyspiel.State):
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SpielState":
         """A state with the same information state for `player`, about evenly among all such deals."""
-        view = self.view(player)
-        own_cards = [received.get(player, ()) for received in self.node.received]
-        cards = resampled_cards(view, own_cards, int(sampler() * 2**53))
+        view, seed = self.view(player), int(sampler() * 2**53)
+        outcomes = [
+            chance_actions(view.rules, sample_decks(evidence, 1, stream_key(seed, "resample", hand))[0].tolist())
+            for hand, evidence in enumerate(view._evidence())
+        ]
         state: SpielState = self.get_game().new_initial_state()
-        for move in (*moves_seen(view), None):
-            while state.node.is_chance:
-                state.apply_action(next(cards))
-            for action in state.view(state.current_player()).to_actions(move) if move else ():
+        for action in (None, *view.actions()):
+            if action is not None:
                 state.apply_action(action)
+            while state.node.is_chance:
+                state.apply_action(outcomes[state.node.table.hand_number][len(state.node.chosen)])
         return state
 
     def __str__(self) -> str:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from authors_env.engine.position import cards_drawn
 from authors_env.events import Ask, BookLaid, Claim, Deal, Event, Pass, Refill
 from authors_env.observation.layout import Encoding, compiled_layout
-from authors_env.openspiel.tree import Node, cards_drawn
+from authors_env.openspiel.tree import Node
 from authors_env.rules import Rules
 
 _KINDS = (Deal, Ask, Refill, BookLaid, Claim, Pass)

@@ -3,11 +3,10 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
+from authors_env.engine.position import dealt_places
 from authors_env.engine.records import NEEDS_DEAL
 from authors_env.errors import IllegalMove, brief
-from authors_env.events import Ask, Deal, Event, Refill
 from authors_env.game import Game
 from authors_env.knowledge.state import deal_one
 from authors_env.rules import Rules
@@ -15,14 +14,15 @@ from authors_env.rules import Rules
 Cards = tuple[int, ...]
 
 
-def dealt_places(rules: Rules, first: int, seat: int) -> range:
-    """The places in the deck that the deal gives to `seat`, if `first` gets the first card."""
-    return range((seat - first) % rules.players, len(rules.deck.cards) - rules.stock_size, rules.players)
+def _hands(rules: Rules) -> list[range]:
+    """The places of each hand in the deck, in dealing order."""
+    return [dealt_places(rules, 0, steps) for steps in range(rules.players)]
 
 
-def cards_drawn(event: Event) -> int:
-    """How many cards an event takes from the stock."""
-    return event.count if isinstance(event, Refill) else int(isinstance(event, Ask) and event.drew)
+def chance_actions(rules: Rules, deck: list[int]) -> list[int]:
+    """The chance outcomes that deal this deck, and then draw its whole stock."""
+    hands = [sorted(deck[place] for place in places) for places in _hands(rules)]
+    return [card for hand in hands for card in hand] + deck[len(deck) - rules.stock_size :]
 
 
 class _Table(Game):
@@ -67,7 +67,7 @@ class Node:
     def root(cls, rules: Rules) -> "Node":
         return cls(_Table(rules, deal_key=0))
 
-    def __deepcopy__(self, _memo: dict[int, Any]) -> "Node":
+    def __deepcopy__(self, _memo: dict[int, object]) -> "Node":
         return self
 
     @property
@@ -78,15 +78,11 @@ class Node:
     def legal_actions(self) -> list[int]:
         return list(self.table.view(self.table.turn).action_mask().nonzero()[0].tolist())
 
-    def _hands(self) -> list[range]:
-        """The places of each hand, in dealing order."""
-        return [dealt_places(self.table.rules, 0, steps) for steps in range(self.table.rules.players)]
-
     @cached_property
     def chance_outcomes(self) -> dict[int, float]:
         undecided = [card for card in range(len(self.table.rules.deck.cards)) if card not in self.chosen]
         dealt = len(self.chosen)
-        for places in self._hands():
+        for places in _hands(self.table.rules):
             if dealt < len(places):
                 # The chance that each card is the lowest of those that this hand has still to get.
                 higher = [card for card in undecided if not dealt or card > self.chosen[-1]]
@@ -112,7 +108,7 @@ class Node:
         if len(self.chosen) < size - rules.stock_size:
             return self
         top = list(self.chosen)
-        for place, card in zip((place for places in self._hands() for place in places), self.chosen, strict=False):
+        for place, card in zip((place for places in _hands(rules) for place in places), self.chosen, strict=False):
             top[place] = card
         table = self.table.after(self.pending, tuple(top))
         if size - table.stock_size > len(top):
@@ -122,19 +118,9 @@ class Node:
     @cached_property
     def received(self) -> list[dict[int, tuple[str, ...]]]:
         """For each public event, the cards that it took from the deck, by seat."""
-        rules, decks = self.table.rules, iter(self.table.decks)
-        received = []
-        for event in self.table.history:
-            if isinstance(event, Deal):
-                deck, top = next(decks), len(rules.deck.cards) - rules.stock_size
-                places = {seat: dealt_places(rules, event.seat, seat) for seat in range(rules.players)}
-            else:
-                count = cards_drawn(event)
-                places, top = {event.seat: range(top, top + count)} if count else {}, top + count
-            received.append(
-                {
-                    seat: tuple(sorted((deck[at] for at in own), key=rules.deck.cards.index))
-                    for seat, own in places.items()
-                }
-            )
+        received: list[dict[int, tuple[str, ...]]] = [{} for _ in self.table.history]
+        for seat in range(self.table.rules.players):
+            view = self.table.view(seat)
+            for index, cards in (view.dealt | view.draws).items():
+                received[index][seat] = cards
         return received

@@ -17,7 +17,7 @@ from authors_env.transcripts.lines import (
     read_rules,
     words_of,
 )
-from authors_env.transcripts.step import Standing, Step
+from authors_env.transcripts.step import Progress, Step
 
 MAX_LENGTH = 32 * 2**20  # characters: room for a hand of a million asks
 _NEEDS_GAME = "a transcript begins with its game, like 'game authors players=4'"
@@ -43,7 +43,7 @@ class Reader:
         self.lines: list[str] = []
         self._headings: dict[str, list[str]] = {}
         self._vocabulary: Vocabulary | None = None
-        self._standing: Standing | None = None
+        self._progress: Progress | None = None
         self._opening: Line | None = None
         self._notes: list[Line] = []
         self._step: Step | None = None
@@ -75,7 +75,7 @@ class Reader:
             raise TranscriptError(len(self.lines), error) from None
 
     def _heading(self, heading: str, words: list[str]) -> None:
-        if heading in self._headings or self._standing:
+        if heading in self._headings or self._progress:
             raise AuthorsError(f"a transcript has one {heading} line, before the first hand line")
         self._headings[heading] = words
         if heading == "version":
@@ -96,7 +96,7 @@ class Reader:
         if self._vocabulary is None or self._vocabulary.seat < 0:
             raise AuthorsError(_NEEDS_SEAT if self._vocabulary else _NEEDS_GAME)
         line, opening = self._vocabulary.read(len(self.lines), words), self._opening
-        self._standing = self._standing or Standing.before_the_deal(self._vocabulary)
+        self._progress = self._progress or Progress.before_the_deal(self._vocabulary)
         is_move = line.verb in ("ask", "claim") or (line.verb == "pass" and self._vocabulary.rules.teams)
         if opening and not (is_move or line.verb == "hand"):
             self._notes.append(line)
@@ -108,7 +108,7 @@ class Reader:
                 raise AuthorsError(f"the claim of line {opening.number} is open; name a holder, or write it whole")
         elif opening:
             step = self._played()
-            self._standing = step.after
+            self._progress = step.after
             self._actions += step.actions
             if step.after.phase == NEEDS_DEAL:
                 self._decks.append(step.after.evidence.named_deck())
@@ -116,12 +116,12 @@ class Reader:
 
     def _played(self) -> Step:
         vocabulary = self.vocabulary
-        if self._standing is None or self._opening is None:
+        if self._progress is None or self._opening is None:
             need = (
                 _NEEDS_SEAT if vocabulary.seat < 0 else "give next the cards that you were dealt, like 'hand 2C 5D ...'"
             )
             raise Incomplete(len(self.lines), need)
-        self._step = self._step or Step(vocabulary, self._standing, self._opening, self._notes)
+        self._step = self._step or Step(vocabulary, self._progress, self._opening, self._notes)
         return self._step
 
     def check(self) -> Step:

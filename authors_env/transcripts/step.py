@@ -20,9 +20,12 @@ from authors_env.engine.records import EVENT_CAPACITY, NEEDS_DEAL, OVER, spec_of
 from authors_env.errors import AuthorsError
 from authors_env.events import Ask, Deal, Event, Pass, Refill
 from authors_env.jit.compile import Array
+from authors_env.knowledge.deck_sampling import rearrange
+from authors_env.knowledge.deck_search import members
+from authors_env.knowledge.evidence import bits
 from authors_env.knowledge.state import GAME, deal_one, fault_of, play_one
 from authors_env.seat_view import SeatView
-from authors_env.transcripts.evidence import Evidence
+from authors_env.transcripts.evidence import NotedEvidence
 from authors_env.transcripts.lines import Incomplete, Line, Seen, TranscriptError, Vocabulary
 
 # Whether another seat breaks these rules depends on the deck, so the evidence decides and not the deck at hand.
@@ -30,30 +33,30 @@ _FAULTS_OF_A_HAND = (legal.BOOK_NOT_HELD, legal.CARD_IS_HELD)
 
 
 @dataclass(frozen=True)
-class Standing:
+class Progress:
     """A game between two steps."""
 
     records: Array
-    evidence: Evidence
+    evidence: NotedEvidence
     phase: int = NEEDS_DEAL
     turn: int = 0
     events: int = 0
 
     @classmethod
-    def before_the_deal(cls, vocabulary: Vocabulary) -> "Standing":
-        return cls(np.zeros(1, GAME), Evidence(vocabulary))
+    def before_the_deal(cls, vocabulary: Vocabulary) -> "Progress":
+        return cls(np.zeros(1, GAME), NotedEvidence(vocabulary))
 
 
 class Step:
     """A `hand` line or a move, with the `notes` after it: the books, draws and the like that it brought about."""
 
-    def __init__(self, vocabulary: Vocabulary, before: Standing, opening: Line, notes: Sequence[Line]) -> None:
+    def __init__(self, vocabulary: Vocabulary, before: Progress, opening: Line, notes: Sequence[Line]) -> None:
         self._vocabulary, self._rules, self._me = vocabulary, vocabulary.rules, vocabulary.seat
         self._before, self._opening, self._spec = before, opening, spec_of(vocabulary.rules)
         self._mover = self._me if opening.verb == "hand" else before.turn
         self._notes = [note for note in notes if not note.cards]
         self._own_draws = [(note, card) for note in notes for card in note.cards]
-        self._evidence = Evidence(vocabulary) if opening.verb == "hand" else copy.copy(before.evidence)
+        self._evidence = NotedEvidence(vocabulary) if opening.verb == "hand" else copy.copy(before.evidence)
         self.actions: list[int] = []
         with self._reading(opening):
             self._begin()
@@ -74,10 +77,8 @@ class Step:
 
     def _staged(self) -> Array:
         """The position before this step, with the cards where the deck that now fits has them."""
-        records, order = self._before.records.view(np.uint8).copy().view(GAME), self._evidence.order
-        secret, seats = records["secret"], range(self._rules.players)
-        secret["deck"][0, : len(order)] = order
-        secret["hands"][0, : len(seats)] = [self._before.evidence.hand(seat, order) for seat in seats]
+        records = self._before.records.view(np.uint8).copy().view(GAME)
+        rearrange(self._spec, records, np.array(self._evidence.search.deck, np.int8), 0)
         return records
 
     def _begin(self) -> None:
@@ -120,20 +121,20 @@ class Step:
         self._play_if_legal(moves.ask_action(rules, asker, line.target, line.item), move)
         if rules.ask == "card" and not rules.bluff:
             try:
-                evidence.lacks(asker, wanted)
+                evidence.note_lacks(asker, wanted)
             except AuthorsError as error:
                 raise AuthorsError(f"{error}; and {reason(legal.CARD_IS_HELD)}") from None
-        evidence.holds_some(asker, self._asked_book())
+        evidence.note_holds_some(asker, self._asked_book())
         if line.answer == "yes":
-            evidence.gives(line.target, evidence.identify(line.cards, evidence.shown(line.target) & wanted), asker)
-        evidence.lacks(line.target, wanted)
+            evidence.note_gives(line.target, evidence.identify(line.cards, evidence.shown[line.target] & wanted), asker)
+        evidence.note_lacks(line.target, wanted)
 
     def _begin_claim(self, line: Line) -> None:
         rules = self._rules
         self._play_if_legal(moves.claim_action(rules, line.item), f"claim {rules.deck.books[line.item]}")
         if line.named:
             for card, holder in enumerate(line.holders, line.item * rules.deck.book_size):
-                self._evidence.gives(holder, 1 << card, None)
+                self._evidence.note_gives(holder, 1 << card, None)
             view = SeatView(rules, self._staged(), self._mover, EventLog(rules))
             self.actions = view.to_actions(moves.move_text(rules, moves.Move("claim", line.named, line.item)))
             return
@@ -150,7 +151,7 @@ class Step:
         if events != self._before.events:
             raise TranscriptError(last.number, "that ends the claim, so write it whole, with its holders and yes or no")
 
-    def _play(self) -> tuple[Standing, list[Event]]:
+    def _play(self) -> tuple[Progress, list[Event]]:
         records, start = self._staged(), self._before.events
         if not self.actions:
             phase, turn, count = deal_one(self._spec, records, 0, start == 0, False)
@@ -160,17 +161,18 @@ class Step:
                 raise AuthorsError(reason(fault))
         ring = records["public"]["events"][0]
         events = [decode(self._rules, ring.item(index % EVENT_CAPACITY)) for index in range(start, count)]
-        return Standing(records, self._evidence, phase, turn, count), events
+        return Progress(records, self._evidence, phase, turn, count), events
 
-    def _follow(self) -> Standing:
+    def _follow(self) -> Progress:
         """Every deck that fits the events so far gives those same events, so each is gone through once."""
-        done = 0
+        search, done = self._evidence.search, 0
         while True:
-            order, (after, events) = self._evidence.order.copy(), self._play()
-            while done < len(events) and order == self._evidence.order:
+            deck = search.deck.copy()
+            after, events = self._play()
+            while done < len(events) and deck == search.deck:
                 self._learn(events[done])
                 done += 1
-            if order == self._evidence.order:
+            if deck == search.deck:
                 return after
 
     def _use(self, verb: str, seat: int, **fields: int) -> Line | None:
@@ -205,7 +207,7 @@ class Step:
                 f"make a book, and here are {len(cards)}"
             )
         for seat in range(rules.players):
-            self._evidence.takes(seat, dealt_places(rules, first, seat), cards if seat == self._me else ())
+            self._evidence.note_takes(seat, bits(dealt_places(rules, first, seat)), cards if seat == self._me else ())
         self._lay_books(range(rules.players), range(len(rules.deck.books)))
 
     def _draw(self, event: Event) -> None:
@@ -214,14 +216,14 @@ class Step:
         if isinstance(event, Refill):
             self._use("refill", event.seat, count=count)
         if after_miss and line.answer == "lucky":
-            evidence.takes(event.seat, places, line.cards)
+            evidence.note_takes(event.seat, places, line.cards)
         elif event.seat == self._me:
-            for place, (note, card) in zip(places, self._drawn_by_me(count), strict=True):
+            for place, (note, card) in zip(members(places), self._drawn_by_me(count), strict=True):
                 with self._reading(note):
-                    evidence.takes(self._me, [place], [card])
+                    evidence.note_takes(self._me, 1 << place, [card])
         else:
             self._use("draw", event.seat)
-            evidence.takes(
+            evidence.note_takes(
                 event.seat, places, other_than=self._wanted() if after_miss and self._rules.lucky_draw else 0
             )
 
@@ -237,19 +239,19 @@ class Step:
         evidence, size = self._evidence, self._rules.deck.book_size
 
         def may_hold_a_book(seat: int) -> bool:
-            return seat != self._me and evidence.hand(seat, evidence.order).bit_count() >= size
+            return seat != self._me and evidence.hand_size(seat) >= size
 
         for seat in seats:
             for book in books:
-                if not evidence.book(book) & ~evidence.shown(seat):
+                if not evidence.book(book) & ~evidence.shown[seat]:
                     self._use("book", seat, item=book)
-                    evidence.gives(seat, evidence.book(book), None)
+                    evidence.note_gives(seat, evidence.book(book), None)
             # A seat gets cards again within one step only by emptying its hand, which then leaves the later notes.
             while self._notes and may_hold_a_book(seat) and (note := self._use("book", seat)):
                 with self._reading(note):
-                    evidence.gives(seat, evidence.book(note.item), None)
+                    evidence.note_gives(seat, evidence.book(note.item), None)
         for seat in filter(may_hold_a_book, seats):
-            if not all(evidence.can_be_short_of(seat, book) for book in books):
+            if not all(evidence.is_short_of(seat, book) for book in books):
                 who, label = self._vocabulary.who(seat), self._vocabulary.label(seat)
                 raise Incomplete(
                     self._opening.number, f"after this {who} must have laid a book; add a line '{label} book BOOK'"

@@ -11,8 +11,9 @@ from mixes import mixes, positions
 
 from authors_env import Game, Rules, View, make_agent
 from authors_env.events import Ask
+from authors_env.knowledge import deck_search
 from authors_env.rules import PRESETS
-from authors_env.transcripts import deck_search, step
+from authors_env.transcripts import step
 from authors_env.transcripts.reading import Reader, lines_of
 
 STORED = Path(__file__).parents[1] / "data" / "transcript-v1.txt"

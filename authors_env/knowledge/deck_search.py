@@ -1,8 +1,9 @@
-"""Keeps one order of the deck that fits every demand made of it so far, or finds that there is none.
+"""The search for an order of the deck that fits a history. It keeps one that fits every constraint so far.
 
-A demand bars cards from places in the deck, or wants one of a book's cards in certain places. The first kind is a
+A constraint bars cards from places in the deck, or wants one of a book's cards in certain places. The first kind is a
 bipartite matching, mended along augmenting paths; the second is met by a backtracking search over that matching.
-Each search starts from the last order that fitted, so most demands cost only a check. Sets are ints, a bit a member.
+Each search starts from the last order that fitted, so most constraints cost only a check.
+Sets are ints, with a bit for each member.
 """
 
 from collections import Counter
@@ -14,19 +15,20 @@ _LAST_TRY_STEPS = 20_000
 
 
 def members(bits: int) -> Iterator[int]:
+    """The members of a set, in rising order."""
     while bits:
         lowest = bits & -bits
         yield lowest.bit_length() - 1
         bits ^= lowest
 
 
-class _Demand(NamedTuple):
+class _Constraint(NamedTuple):
     """At least one of these cards is in one of these places."""
 
     cards: int
     places: int
 
-    def implies(self, other: "_Demand") -> bool:
+    def implies(self, other: "_Constraint") -> bool:
         return not (self.cards & ~other.cards or self.places & ~other.places)
 
 
@@ -39,8 +41,8 @@ class _Matching:
     def copy(self) -> "_Matching":
         return _Matching(self.allowed.copy(), self.place_of.copy(), self.deck.copy())
 
-    def meets(self, demand: _Demand) -> bool:
-        return any(demand.places >> self.place_of[card] & 1 for card in members(demand.cards))
+    def meets(self, constraint: _Constraint) -> bool:
+        return any(constraint.places >> self.place_of[card] & 1 for card in members(constraint.cards))
 
     def confine(self, card: int, places: int) -> int | None:
         """Returns the cards that had to move; None, leaving this matching spoilt, if they cannot."""
@@ -71,13 +73,13 @@ class _Matching:
 
 
 class _OutOfSteps(Exception):
-    """The search is to start again, with what it has learnt of which demands are hard."""
+    """The search is to start again, with what it has learnt of which constraints are hard."""
 
 
 class _Search:
-    def __init__(self, demands: tuple[_Demand, ...]) -> None:
-        self._demands, self._steps_left = demands, 0
-        self._failures: Counter[_Demand] = Counter()
+    def __init__(self, constraints: tuple[_Constraint, ...]) -> None:
+        self._constraints, self._steps_left = constraints, 0
+        self._failures: Counter[_Constraint] = Counter()
 
     def run(self, matching: _Matching, moved: int) -> _Matching | None:
         steps = _FIRST_TRY_STEPS
@@ -90,25 +92,29 @@ class _Search:
         return None
 
     def _mend(self, matching: _Matching, moved: int) -> _Matching | None:
-        """Only a demand on a card that has moved can be unmet."""
-        unmet = [demand for demand in self._demands if demand.cards & moved and not matching.meets(demand)]
+        """Only a constraint on a card that has moved can be unmet."""
+        unmet = [
+            constraint
+            for constraint in self._constraints
+            if constraint.cards & moved and not matching.meets(constraint)
+        ]
         if not unmet:
             return matching
         if not self._steps_left:
             raise _OutOfSteps
         self._steps_left -= 1
         able = {one: [card for card in members(one.cards) if matching.allowed[card] & one.places] for one in unmet}
-        demand, moved = min(unmet, key=lambda one: len(able[one]) / (1 + self._failures[one])), 0
+        constraint = min(unmet, key=lambda one: len(able[one]) / (1 + self._failures[one]))
+        moved = 0
         for one in unmet:
             moved |= one.cards
-        for card in able[demand]:
-            trial = matching.copy()
-            if (shifted := trial.confine(card, demand.places)) is not None and (
-                found := self._mend(trial, moved | shifted)
-            ):
+        for card in able[constraint]:
+            attempt = matching.copy()
+            shifted = attempt.confine(card, constraint.places)
+            if shifted is not None and (found := self._mend(attempt, moved | shifted)):
                 return found
-            matching.allowed[card] &= ~demand.places
-        self._failures[demand] += 1
+            matching.allowed[card] &= ~constraint.places
+        self._failures[constraint] += 1
         return None
 
 
@@ -117,11 +123,11 @@ class DeckSearch:
 
     def __init__(self, cards: int) -> None:
         self._matching = _Matching([(1 << cards) - 1] * cards, list(range(cards)), list(range(cards)))
-        self._demands: tuple[_Demand, ...] = ()
+        self.constraints: tuple[_Constraint, ...] = ()  # those of the second kind
 
     def __copy__(self) -> "DeckSearch":
         twin = DeckSearch.__new__(DeckSearch)
-        twin._matching, twin._demands = self._matching.copy(), self._demands
+        twin._matching, twin.constraints = self._matching.copy(), self.constraints
         return twin
 
     @property
@@ -129,12 +135,13 @@ class DeckSearch:
         """The cards in an order that fits."""
         return self._matching.deck
 
-    def is_barred(self, card: int, places: int) -> bool:
-        """Whether demands on this very card keep it from all of these places."""
-        return not self._matching.allowed[card] & places
+    @property
+    def allowed(self) -> list[int]:
+        """By card, the places that constraints on that very card leave for it."""
+        return self._matching.allowed
 
     def put_all(self, cards: int, places: int) -> bool:
-        """Demand that all of these cards be among these places."""
+        """Require that all of these cards are among these places."""
         moved = 0
         for card in members(cards):
             if (shifted := self._matching.confine(card, places)) is None:
@@ -143,19 +150,19 @@ class DeckSearch:
         return not moved or self._mend(moved)
 
     def put_some(self, cards: int, places: int) -> bool:
-        """Demand that at least one of these cards be among these places."""
-        demand = _Demand(cards, places)
-        if any(self.is_barred(card, ~places) for card in members(cards)):
+        """Require that at least one of these cards is among these places."""
+        constraint = _Constraint(cards, places)
+        if any(not self.allowed[card] & ~places for card in members(cards)):
             return True
-        related = [old for old in self._demands if old.cards & cards]
-        if any(old.implies(demand) for old in related):
+        related = [old for old in self.constraints if old.cards & cards]
+        if any(old.implies(constraint) for old in related):
             return True
-        weaker = {old for old in related if demand.implies(old)}
-        self._demands = (*(old for old in self._demands if old not in weaker), demand)
-        return self._matching.meets(demand) or self._mend(cards)
+        weaker = {old for old in related if constraint.implies(old)}
+        self.constraints = (*(old for old in self.constraints if old not in weaker), constraint)
+        return self._matching.meets(constraint) or self._mend(cards)
 
     def _mend(self, moved: int) -> bool:
-        found = _Search(self._demands).run(self._matching, moved)
+        found = _Search(self.constraints).run(self._matching, moved)
         if found:
             # What the search barred was only its guess.
             self._matching.place_of, self._matching.deck = found.place_of, found.deck
