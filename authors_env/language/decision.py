@@ -32,19 +32,15 @@ class Decision:
         self._retries_left = retries
         self._seed = seed
 
-    @property
-    def feedback(self) -> str:
-        """What the model is told after a bad reply."""
-        tries = self._retries_left + 1
-        return (
-            f"Your last reply was refused. {self.error} "
-            f"You have {tries} more {'try' if tries == 1 else 'tries'} before a random move is played for you."
-        )
-
     def prompt(self, *, legal_moves: bool, deductions: bool) -> str:
-        """The view's prompt with these options, followed by the reason if the latest reply was refused."""
-        prompt = write_prompt(self.view, legal_moves=legal_moves, deductions=deductions)
-        return f"{prompt}\n\n{self.feedback}" if self.error else prompt
+        """The view's prompt with these options, and the reason if the latest reply was refused."""
+        return self.with_feedback(write_prompt(self.view, legal_moves=legal_moves, deductions=deductions))
+
+    def with_feedback(self, text: str) -> str:
+        """`text`, followed by the reason if the latest reply was refused."""
+        if self.error is None:
+            return text
+        return f"{text}\n\nYour last reply was refused. {self.error} Tries left: {self._retries_left + 1}."
 
     def take(self, reply: str) -> None:
         """Accept the move that `reply` states, or refuse the reply."""
