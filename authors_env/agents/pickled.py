@@ -3,102 +3,137 @@
 import copy
 import hashlib
 import io
-import itertools
 import os
 import pickle
-import warnings
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
-from types import FunctionType
-from typing import Any
+from types import FunctionType, MethodType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from authors_env.agents.base import Agent
-from authors_env.agents.user import BatchAgent
+from authors_env.agents.modules import is_module
 from authors_env.errors import AuthorsError, brief, require
-from authors_env.networks.threads import one_thread
-from authors_env.observation.layout import LEVELS, MAX_HISTORY_LENGTH, Encoding, observation_layout, vector_size
+from authors_env.networks.checkpoint import Checkpoint
+from authors_env.networks.spec import NetworkSpec, settings_that_fit
+from authors_env.networks.threads import one_thread, seeded
+from authors_env.networks.wrappers import are_unchanged, changing_wrapper, has_our_bounds
+from authors_env.observation.layout import Encoding
 from authors_env.rules import Rules
 from authors_env.support.files import read_bytes, user_path
 from authors_env.support.importing import described, make_importable
-from authors_env.support.seeds import stream_key
 from authors_env.support.values import is_none
+
+if TYPE_CHECKING:
+    from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+    from stable_baselines3.common.running_mean_std import RunningMeanStd
+    from stable_baselines3.common.vec_env import VecNormalize
 
 MAX_BYTES = 2**30
 _ITS_OWN = object()
+_GIVE_STATISTICS = (
+    "Give its VecNormalize, or the file that VecNormalize.save wrote, as the option vec_normalize, like "
+    "model.zip,vec_normalize=stats.pkl; vec_normalize=none plays without"
+)
+_APPLY_THE_WRAPPER = "Seat it as a function of (observations, masks) that makes the same change and calls model.predict"
 
 
 @dataclass(frozen=True, eq=False)
-class _Normaliser:
+class Normaliser:
     """What a VecNormalize does to observations. That class itself cannot be copied again once it has been loaded."""
 
-    moments: Any  # its running mean and variance, which move on while it trains
+    moments: "RunningMeanStd"  # they move on while it trains
     epsilon: float
     limit: float
 
     @classmethod
-    def of(cls, wrapper: Any) -> "_Normaliser | None":
-        return cls(wrapper.obs_rms, wrapper.epsilon, wrapper.clip_obs) if wrapper.norm_obs else None
+    def of(cls, wrapper: "VecNormalize") -> "Normaliser | None":
+        """None if the `wrapper` scales only rewards."""
+        if not wrapper.norm_obs or isinstance(wrapper.obs_rms, dict):
+            return None
+        return cls(wrapper.obs_rms, wrapper.epsilon, wrapper.clip_obs)
 
-    def __call__(self, observations: Any) -> Any:
+    def __call__(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
         scaled = (observations - self.moments.mean) / np.sqrt(self.moments.var + self.epsilon)
-        return np.clip(scaled, -self.limit, self.limit).astype(np.float32)
+        clipped: NDArray[np.float32] = np.clip(scaled, -self.limit, self.limit).astype(np.float32)
+        return clipped
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """What playing needs of an SB3 model."""
+    """What playing needs of an SB3 model, and the traces of what it observed in training."""
 
-    policy: Any
+    policy: "MaskableActorCriticPolicy"
     name: str
-    normaliser: _Normaliser | None
     encoding: Encoding | None
-    last_seen: Any  # its last observations in training, as the policy got them
-    was_wrapped: bool  # whether it trained under a VecNormalize, which may have scaled rewards alone
+    normaliser: Normaliser | None
+    was_normalised: bool  # whether a VecNormalize may have scaled its observations
+    wrapper: str | None  # another wrapper that changes them
+    last_seen: NDArray[np.float32] | None  # its last observations, as the policy got them
+    last_unscaled: NDArray[np.float32] | None  # and as they were before a VecNormalize
 
     @classmethod
     def of(cls, source: Any) -> "Model":
         """From a model in memory, or from a bare policy."""
         if isinstance(source, Model):
             return source
-        policy = getattr(source, "policy", source)
-        batch = getattr(getattr(source, "env", None), "unwrapped", None)
-        env = batch.envs[0].unwrapped if hasattr(batch, "envs") else batch  # type: ignore[union-attr]
-        # A CardPolicy knows what it observes; for another policy, its environment does.
-        known = (getattr(holder, "encoding", None) for holder in (policy, getattr(env, "settings", None)))
-        encoding = next((one for one in known if isinstance(one, Encoding)), None)
-        wrapper = source.get_vec_normalize_env() if hasattr(source, "get_vec_normalize_env") else None
-        normaliser = None if wrapper is None else _Normaliser.of(wrapper)
-        last_seen, was_wrapped = _traces(getattr(source, "__dict__", {}))
-        rewards_only = wrapper is not None and normaliser is None
-        return cls(policy, type(source).__name__, normaliser, encoding, last_seen, was_wrapped and not rewards_only)
+        policy, env = getattr(source, "policy", source), getattr(source, "env", None)
+        vec_normalize = None if env is None else source.get_vec_normalize_env()
+        last_unscaled = getattr(source, "_last_original_obs", None)
+        return cls(
+            policy,
+            type(source).__name__,
+            _encoding_of(policy, env),
+            normaliser=None if vec_normalize is None else Normaliser.of(vec_normalize),
+            was_normalised=last_unscaled is not None and (vec_normalize is None or vec_normalize.norm_obs),
+            wrapper=changing_wrapper(env),
+            last_seen=getattr(source, "_last_obs", None),
+            last_unscaled=last_unscaled,
+        )
 
 
-def _traces(attributes: dict[str, Any]) -> tuple[Any, bool]:
-    """A save holds no statistics, but these two show that there were some."""
-    return attributes.get("_last_obs"), attributes.get("_last_original_obs") is not None
+def _encoding_of(policy: object, env: object) -> Encoding | None:
+    """A CardPolicy knows what it observes; for another policy, its environment does."""
+    batch = getattr(env, "unwrapped", None)
+    base = getattr(batch, "envs", [batch])[0]
+    settings = getattr(getattr(base, "unwrapped", None), "settings", None)
+    known = (getattr(holder, "encoding", None) for holder in (policy, settings))
+    return next((encoding for encoding in known if isinstance(encoding, Encoding)), None)
 
 
-def is_model(target: Any) -> bool:
+def is_model(target: object) -> bool:
+    """Whether `target` is an SB3 model or policy."""
     return not isinstance(target, type) and hasattr(getattr(target, "policy", target), "get_distribution")
 
 
-def frozen_copy(agent: Any) -> Any:
-    """A copy of an agent as it plays now, which later learning does not change: `set_opponents(frozen_copy(model))`.
+def can_learn(agent: object) -> bool:
+    """Whether `agent` is a model, a module or a checkpoint, or an agent made from one: training can change it."""
+    parts = (agent, *(getattr(agent, name, None) for name in ("checkpoint", "policy", "target")))
+    parts = parts if isinstance(agent, Agent) else parts[:1]
+    return any(is_model(part) or is_module(part) or isinstance(part, Checkpoint) for part in parts)
 
-    Of an SB3 model it keeps the weights and the `VecNormalize` statistics, without the environment or the buffers.
-    Any other object is copied whole. A name, a class or a function cannot be.
+
+def frozen_copy(agent: Any) -> Any:
+    """A copy of an agent as it plays now, which later learning does not change.
+
+    Args:
+        agent: An SB3 model, of which the weights and the `VecNormalize` statistics are kept, without the environment
+            or the buffers; or a module, a checkpoint or any other object, which is copied whole. A name, a class or
+            a function cannot be copied.
     """
-    if isinstance(agent, str | os.PathLike | type | FunctionType):
+    if isinstance(agent, str | os.PathLike | type | FunctionType | MethodType):
         raise AuthorsError(f"frozen_copy takes a model, or an object that holds its weights, not {brief(agent)}")
-    source = Model.of(agent) if is_model(agent) else agent
-    policy = getattr(source.target if isinstance(source, ModelAgent) else source, "policy", None)
-    # What is left of the last update is of no use in play, and torch will not copy tensors that have a history.
-    training = [getattr(policy, "optimizer", None), getattr(getattr(policy, "action_dist", None), "distribution", None)]
-    training += [part for part in getattr(policy, "__dict__", {}).values() if getattr(part, "grad_fn", None)]
+    if "torch" not in sys.modules:
+        return copy.deepcopy(agent)
+    from authors_env.networks.modules import copy_module
+
+    source = Model.of(agent) if is_model(agent) and not isinstance(agent, Agent) else agent
+    optimiser = getattr(getattr(source, "policy", None), "optimizer", None)
     with one_thread():
-        return copy.deepcopy(source, {id(part): None for part in training})
+        return copy_module(source, leave_out=[optimiser])
 
 
 def _trusted_bytes(path: Path, kind: str, *, trusted: bool) -> bytes:
@@ -111,10 +146,9 @@ def _trusted_bytes(path: Path, kind: str, *, trusted: bool) -> bytes:
 
 
 def load_model(path: Path, *, trusted: bool) -> tuple[Model, str]:
-    """The model in a MaskablePPO save, and the file's SHA-256."""
+    """The model in the MaskablePPO save at `path`, which must be `trusted`; and the file's SHA-256."""
     data = _trusted_bytes(path, "MaskablePPO save", trusted=trusted)
     require("sb3_contrib", "train", "a MaskablePPO save")
-    import torch
     from stable_baselines3.common.save_util import load_from_zip_file
 
     # A save names its classes by module, and the script that made it found those beside itself.
@@ -123,7 +157,7 @@ def load_model(path: Path, *, trusted: bool) -> tuple[Model, str]:
     # MaskablePPO.load would also allocate the training buffers, and reseed the global generators.
     unused = dict.fromkeys(("learning_rate", "lr_schedule", "clip_range", "clip_range_vf"))
     try:
-        with one_thread(), torch.random.fork_rng(devices=[]):
+        with one_thread(), seeded(0):
             saved, weights, _ = load_from_zip_file(io.BytesIO(data), custom_objects=unused, device="cpu")
             if saved is None:
                 raise AuthorsError("it holds no model")
@@ -132,67 +166,24 @@ def load_model(path: Path, *, trusted: bool) -> tuple[Model, str]:
             policy.load_state_dict(weights["policy"])
     except Exception as error:
         raise AuthorsError(f"{path}: cannot load this as a MaskablePPO save: {described(error)}") from error
-    return Model(policy, path.name, None, Model.of(policy).encoding, *_traces(saved)), hashlib.sha256(data).hexdigest()
+    last_seen, last_unscaled = saved.get("_last_obs"), saved.get("_last_original_obs")
+    traces = {"last_seen": last_seen, "last_unscaled": last_unscaled, "was_normalised": last_unscaled is not None}
+    return replace(Model.of(policy), name=path.name, **traces), hashlib.sha256(data).hexdigest()
 
 
-def unpickled(path: Path, *, trusted: bool) -> tuple[Any, str]:
-    """As `load_model`, for the policy alone."""
-    model, sha256 = load_model(path, trusted=trusted)
-    return model.policy, sha256
-
-
-class _Policy:
-    def __init__(self, policy: Any, seed: int, sample: bool, normaliser: _Normaliser | None = None) -> None:
-        self.policy, self.sample, self.normaliser = policy, sample, normaliser
-        self.generator = np.random.default_rng(stream_key(seed, "policy"))
-
-    def __call__(self, observations: Any, masks: Any) -> Any:
-        import torch
-
-        training, legal = self.policy.training, np.asarray(masks, np.bool_)
-        if self.normaliser is not None:
-            observations = self.normaliser(observations)
-        self.policy.set_training_mode(False)
-        try:
-            with one_thread(), torch.no_grad():
-                found = self.policy.get_distribution(self.policy.obs_to_tensor(observations)[0], action_masks=legal)
-                logits = found.distribution.logits.cpu().numpy()
-        finally:
-            self.policy.set_training_mode(training)
-        if np.isnan(logits).any():
-            raise ValueError("the policy's output is NaN")
-        if self.sample:
-            # The largest logit after adding Gumbel noise is a draw from the softmax, here from our own stream.
-            logits = logits + self.generator.gumbel(size=logits.shape)
-        return np.where(legal, logits, -np.inf).argmax(axis=1)
-
-
-class ModelAgent(BatchAgent):
-    sample = False
-    sha256: str | None = None
-
-
-def _size(rules: Rules, encoding: Encoding) -> int:
-    return vector_size(observation_layout(rules, **vars(encoding)))
-
-
-def _own_normaliser(name: str, model: Model, hand: slice) -> _Normaliser | None:
-    """The model's own statistics. Without them it would play on, and far worse, so their absence is looked for."""
+def _own_normaliser(name: str, model: Model) -> Normaliser | None:
+    """The model's own statistics. Without them it would play on, and far worse, so their absence is refused."""
     # A VecNormalize that has seen nothing is a new one, put around a loaded model in place of the old.
-    if model.normaliser is not None and (model.normaliser.moments.count >= 1 or not model.was_wrapped):
+    if model.normaliser is not None and (model.normaliser.moments.count >= 1 or not model.was_normalised):
         return model.normaliser
-    remedy = (
-        "Give its VecNormalize, or the file that VecNormalize.save wrote, as the option vec_normalize, like "
-        "model.zip,vec_normalize=stats.pkl; vec_normalize=none plays without"
-    )
-    if model.last_seen is not None and not np.isin(model.last_seen[..., hand], (0, 1)).all():
-        raise AuthorsError(f"{name} was trained on normalised observations, and their statistics are missing. {remedy}")
-    if model.last_seen is None and model.was_wrapped:
-        warnings.warn(f"{name} was trained under VecNormalize, whose statistics are missing. {remedy}", stacklevel=5)
+    # A save does not say whether its VecNormalize scaled only rewards, but its last observations do.
+    rewards_only = model.last_seen is not None and np.array_equal(model.last_seen, model.last_unscaled)  # type: ignore[arg-type]
+    if model.was_normalised and not rewards_only:
+        raise AuthorsError(f"{name} was trained under VecNormalize, whose statistics are missing. {_GIVE_STATISTICS}")
     return None
 
 
-def _given_normaliser(name: str, given: Any, shape: tuple[int, ...], *, trusted: bool) -> _Normaliser | None:
+def _given_normaliser(name: str, given: object, spec: NetworkSpec, *, trusted: bool) -> Normaliser | None:
     from stable_baselines3.common.vec_env import VecEnv, VecNormalize, unwrap_vec_normalize
 
     if is_none(given):
@@ -205,64 +196,89 @@ def _given_normaliser(name: str, given: Any, shape: tuple[int, ...], *, trusted:
             found = pickle.loads(data)
         except Exception as error:
             raise AuthorsError(f"{path}: cannot load this as a VecNormalize save: {described(error)}") from error
-    found = unwrap_vec_normalize(found) if isinstance(found, VecEnv) else found
+    if isinstance(found, VecEnv):
+        found = unwrap_vec_normalize(found)
     if not isinstance(found, VecNormalize):
         raise AuthorsError(f"{name}: vec_normalize must be a VecNormalize, its save or none, not {brief(given)}")
-    if (its_shape := found.observation_space.shape) != shape:
+    shape, its_shape = (spec.observation_size,), found.observation_space.shape
+    if its_shape != shape:
         raise AuthorsError(f"{name} observes the shape {shape}, and the statistics in vec_normalize have {its_shape}")
-    return _Normaliser.of(found)
+    return Normaliser.of(found)
+
+
+def _check_spaces(name: str, model: Model, spec: NetworkSpec) -> None:
+    if (actions := getattr(model.policy.action_space, "n", None)) != spec.actions:
+        raise AuthorsError(
+            f"{name} has {actions} actions, and {spec.rules} has {spec.actions}; name the rules that it was trained on"
+        )
+    if (shape := model.policy.observation_space.shape) != (spec.observation_size,):
+        hint = f"If a wrapper such as VecFrameStack changed its observations: {_APPLY_THE_WRAPPER}"
+        if shape and len(shape) == 1 and (fitting := settings_that_fit(spec, shape)):
+            hint = f"Put its settings after its name; these fit: {' or '.join(fitting)}. {hint}"
+        raise AuthorsError(f"{name} observes the shape {shape}, and {spec} gives ({spec.observation_size},). {hint}")
+
+
+def _check_observations(name: str, model: Model, spec: NetworkSpec) -> None:
+    """A save holds no wrappers, but its last observations, or else the bounds of its space, show what they did."""
+    last = model.last_seen if model.last_unscaled is None else model.last_unscaled
+    if not (has_our_bounds(spec, model.policy.observation_space) if last is None else are_unchanged(spec, last)):
+        raise AuthorsError(
+            f"{name} was not trained on the observations of {spec}. If it had other settings, put them after its "
+            f"name. If a wrapper such as RescaleObservation or NormalizeObservation changed them: {_APPLY_THE_WRAPPER}"
+        )
 
 
 def model_agent(
     name: str,
     rules: Rules,
     seed: int,
-    policy: Any,
+    source: object,
     sha256: str | None,
     sample: bool | None = None,
     *,
-    vec_normalize: Any = _ITS_OWN,
+    vec_normalize: object = _ITS_OWN,
     trust_pickle: bool | None = None,
-    **keywords: Any,
+    **settings: Any,
 ) -> Agent:
-    """`policy` may be a whole model. It plays its best move unless `sample`, as SB3's own evaluation does."""
+    """An agent that plays as an SB3 model does, on the observations that the model was trained on.
+
+    Args:
+        name: What results and error messages call the agent.
+        rules: The rules to play by.
+        seed: Fixes the agent's own draws.
+        source: A MaskablePPO model, its policy, or a `Model`.
+        sha256: The hash of the file that it came from.
+        sample: Whether to draw moves. Otherwise it plays its best move, as in SB3's own evaluation.
+        vec_normalize: A `VecNormalize` or its save, in place of the model's own; or None, to play without.
+        trust_pickle: Allows reading such a save.
+        **settings: Those of the observation, for a model that does not know its own.
+    """
     from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
     from authors_env.agents.network import NetworkAgent
-    from authors_env.networks.contract import remembers
+    from authors_env.agents.policies import PolicyAgent
     from authors_env.networks.policy import CardPolicy
 
-    model = Model.of(policy)
+    model = Model.of(source)
     policy = model.policy
     if not isinstance(policy, MaskableActorCriticPolicy):
         raise AuthorsError(
             f"{name} has a policy of class {type(policy).__name__}, which takes no masks; train with MaskablePPO, "
             "or wrap it in a function of (observations, masks)"
         )
-    encoding = Encoding(**(vars(model.encoding) if model.encoding else {}) | keywords)
-    if isinstance(policy, CardPolicy) and remembers(policy.network):
-        if encoding != policy.encoding or not (vec_normalize is _ITS_OWN or is_none(vec_normalize)):
-            raise AuthorsError(f"{name} has a memory, and observes only as it was trained to; leave out its options")
-        return NetworkAgent(replace(policy.checkpoint({}), sha256=sha256), rules, seed, name=name, sample=sample)
-    if (actions := getattr(policy.action_space, "n", None)) != rules.num_actions:
+    if model.wrapper:
         raise AuthorsError(
-            f"{name} has {actions} actions, and {rules} has {rules.num_actions}; name the rules that it was trained on"
+            f"{name} was trained under {model.wrapper}, which changes observations. {_APPLY_THE_WRAPPER}"
         )
-    if (shape := policy.observation_space.shape) != (_size(rules, encoding),):
-        fitting = [
-            f"observation={level},history_length={length}"
-            for level, length in itertools.product(LEVELS, range(MAX_HISTORY_LENGTH + 1))
-            if shape == (_size(rules, Encoding(level, length)),)
-        ]
-        hint = f"Put its settings after its name; these fit: {' or '.join(fitting)}" if fitting else "No setting fits"
-        raise AuthorsError(
-            f"{name} observes the shape {shape}, and {rules} with observation={encoding.observation}, "
-            f"history_length={encoding.history_length} gives ({_size(rules, encoding)},). {hint}"
-        )
+    spec = NetworkSpec(rules, Encoding(**(vars(model.encoding) if model.encoding else {}) | settings))
+    if isinstance(policy, CardPolicy):
+        if spec.encoding != policy.encoding:
+            raise AuthorsError(f"{name} observes only as it was trained to, in {policy.spec}; leave out its options")
+        return NetworkAgent(replace(policy.to_checkpoint({}), sha256=sha256), rules, seed, name, sample)
+    _check_spaces(name, model, spec)
     if vec_normalize is _ITS_OWN:
-        normaliser = _own_normaliser(name, model, observation_layout(rules, **vars(encoding))["hand"].slice)
+        normaliser = _own_normaliser(name, model)
     else:
-        normaliser = _given_normaliser(name, vec_normalize, shape, trusted=bool(trust_pickle))
-    agent = ModelAgent(name, rules, _Policy(policy, seed, bool(sample), normaliser), encoding)
-    agent.sample, agent.sha256 = bool(sample), sha256
-    return agent
+        normaliser = _given_normaliser(name, vec_normalize, spec, trusted=bool(trust_pickle))
+    _check_observations(name, model, spec)
+    return PolicyAgent(name, spec, seed, policy, normaliser, sample=bool(sample), sha256=sha256)

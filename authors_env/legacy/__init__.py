@@ -1,1 +1,1 @@
-"""The networks of release 0.1, which only its checkpoints, configs and saves need."""
+"""The network `cards-v0` and its compiled features: what `champion-v0` and checkpoints of formats 1 to 5 hold."""

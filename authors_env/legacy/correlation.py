@@ -3,18 +3,20 @@
 import torch
 from torch import nn
 
-from authors_env.legacy.layers import linear, normalised, sum_by
+from authors_env.legacy.layers import normalised, sum_by
 from authors_env.legacy.stakes import SEATS
 
 _WIDTH = 64
 
 
 class Correlation(nn.Module):
+    """Learns that lack from a strategist's layers of this `width`."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.book_in = linear(width + 4 * SEATS + 2, _WIDTH)
-        self.table_in = linear(width + _WIDTH + SEATS + 3, _WIDTH)
-        self.mix, self.out = linear(_WIDTH, _WIDTH), linear(_WIDTH, 1)
+        self.book_in = nn.Linear(width + 4 * SEATS + 2, _WIDTH)
+        self.table_in = nn.Linear(width + _WIDTH + SEATS + 3, _WIDTH)
+        self.mix, self.out = nn.Linear(_WIDTH, _WIDTH), nn.Linear(_WIDTH, 1)
 
     def forward(
         self, rows: torch.Tensor, books: torch.Tensor, table: torch.Tensor, seats: torch.Tensor,

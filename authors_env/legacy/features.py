@@ -14,7 +14,7 @@ from authors_env.jit.memory import record
 from authors_env.legacy.reading import at
 from authors_env.observation.layout import ABSENT
 
-TABLE_FEATURES, TRUTH_FEATURES, HOLDING = 21, 8, 11
+TABLE_FEATURES, HOLDING = 21, 11
 _SUMMARY, _CARD = 16, 7
 _OPPONENTS_LISTED, _TEAMMATES_LISTED = 3, 2
 CERTAIN = 0.99995
@@ -42,7 +42,13 @@ def seat_slots(teams: bool) -> int:
 
 
 def book_features(book_size: int, teams: bool) -> int:
+    """The length of a book's row, without its timeline."""
     return _SUMMARY + _CARD * book_size + HOLDING * (seat_slots(teams) - 1)
+
+
+def card_columns(slot: int) -> range:
+    """Where a book's row describes the card that it lists in this slot."""
+    return range(_SUMMARY + _CARD * slot, _SUMMARY + _CARD * (slot + 1))
 
 
 def holds_some_columns(book_size: int) -> list[int]:
@@ -134,7 +140,7 @@ def _describe_holdings(spec: Record, layout: Record, vector: Array, reading: Rec
 
 
 @inlined
-def _list_holdings(spec: Record, work: Record, book: int, row: Array, hands: Array, truth: Array) -> None:
+def _list_holdings(spec: Record, work: Record, book: int, row: Array) -> None:
     """The opponents, then the teammates, who are likely to hold most of the book."""
     opponents, work.seat_slot[book, 0] = spec.players - spec.players // spec.sides, 0
     for seat in range(1, spec.players):
@@ -148,38 +154,22 @@ def _list_holdings(spec: Record, work: Record, book: int, row: Array, hands: Arr
             start = _SUMMARY + _CARD * spec.book_size + HOLDING * slot
             for index in range(HOLDING):
                 row[np.uint64(start + index)] = work.holding[book, seat, index]
-            for member in range(spec.book_size if len(hands) else 0):
-                truth[slot] += (hands[seat] >> (book * spec.book_size + member) & 1) * 2 / spec.book_size
-
-
-@inlined
-def _describe_luck(spec: Record, reading: Record, work: Record, book: int, hands: Array, truth: Array) -> None:
-    """For the critic alone: how many of the best guesses in this book are right."""
-    right = wrong = 0
-    for card in range(book * spec.book_size, (book + 1) * spec.book_size):
-        guessed = hands[0] >> card & 1
-        for seat in range(1, spec.players):
-            if hands[seat] >> card & 1 and (not spec.side_of[seat] or reading.chance[seat, card] == work.best[card]):
-                guessed = 1
-        right, wrong = right + guessed, wrong + 1 - guessed
-    truth[5], truth[6], truth[7] = right / spec.book_size, wrong == 0, wrong == 1
 
 
 @inlined
 def describe_book(
-    spec: Record, layout: Record, vector: Array, reading: Record, work: Record, book: int, row: Array,
-    hands: Array, truth: Array,
-) -> None:  # fmt: skip
+    spec: Record, layout: Record, vector: Array, reading: Record, work: Record, book: int, row: Array
+) -> None:
+    """Write the row of one book in play."""
     _describe_cards(spec, reading, work, book, row)
     _summarise(spec, reading, work, book, row)
     _describe_holdings(spec, layout, vector, reading, work, book)
-    _list_holdings(spec, work, book, row, hands, truth)
-    if len(hands):
-        _describe_luck(spec, reading, work, book, hands, truth)
+    _list_holdings(spec, work, book, row)
 
 
 @inlined
 def describe_table(spec: Record, layout: Record, vector: Array, reading: Record, live: int, row: Array) -> None:
+    """Write the row of the table, at which `live` books are in play."""
     mine, best, second, others, with_cards, ours = at(vector, layout.books), 0.0, 0.0, 0.0, 0, 0.0
     for side in range(1, spec.sides):
         books = float(at(vector, layout.books + side))

@@ -30,8 +30,8 @@ from authors_env.legacy.choices import (
 )
 from authors_env.legacy.posterior import POSTERIOR, infer
 from authors_env.legacy.reading import at
-from authors_env.legacy.tokens import Source
 from authors_env.legacy.whole_hands import TRIALS, try_whole_hands
+from authors_env.networks.spec import NetworkSpec
 from authors_env.observation.layout import EVENT_COLUMNS, compiled_layout
 
 # For one book and one seat. By card: the chance that the seat holds it; and that of the likeliest lie of the whole
@@ -147,21 +147,18 @@ def _describe_plans(
 
 @entry
 def _describe(
-    specs: Array, layouts: Array, vectors: Array, chosen: Array, hands: Array, posteriors: Array, tried: Array,
+    specs: Array, layouts: Array, vectors: Array, hands: Array, posteriors: Array, tried: Array,
     described: Array, trust: Array, exact: Array,
 ) -> None:  # fmt: skip
-    """An observation whose `trust` is zero to begin with is passed over."""
     spec, layout, posterior, trials = specs[0], layouts[0], posteriors[0], tried[0]
     now, insight, public, facts, sums = local(INSIGHT), local(INSIGHT), local(PUBLIC), local(FACTS), local(_LIES)
-    for index in range(len(chosen)):
-        vector, rows = vectors[chosen[index]], described[index]
+    for index in range(len(vectors)):
+        vector, rows = vectors[index], described[index]
         _read_insight(spec, layout, vector, now)
         for seat in range(1, spec.players):
             list_options(spec, now, seat, hands[seat])
-        if trust[index] and _read_hand(spec, layout, vector, now, public):
+        if _read_hand(spec, layout, vector, now, public):
             trust[index] = 1 - review_asks(spec, public, now, hands, facts) / MAX_MISFIT
-        else:
-            trust[index] = 0
         if not trust[index]:
             continue
         for seat in range(1, spec.players):
@@ -182,20 +179,24 @@ def _describe(
 
 
 class Inferences(NamedTuple):
+    """What was inferred from each observation."""
+
     described: Array  # [observation, book, seat from the observer, BY_SEAT]; zero for the observer
     trust: Array  # it falls from 1 to 0 as asks are made that no hand would explain; at 0, all else is 0 too
     exact: Array  # whether whole hands were tried
 
 
-def inferences(source: Source) -> Inferences:
-    count = len(source.rows)
-    described, exact = np.zeros((count, MAX_BOOKS, SEATS, BY_SEAT), np.float32), np.zeros(count, np.bool_)
-    trust = np.ones(count, np.float32) if source.unread is None else (~source.unread).astype(np.float32)
-    given = spec_of(source.rules), compiled_layout(source.rules, source.encoding)[0], source.observations
+def inferences(spec: NetworkSpec, vectors: Array) -> Inferences:
+    """Infer the other hands from each observation, supposing that their holders score asks as `closer` does."""
+    count = len(vectors)
+    described = np.zeros((count, MAX_BOOKS, SEATS, BY_SEAT), np.float32)
+    trust, exact = np.zeros(count, np.float32), np.zeros(count, np.bool_)
+    shapes = spec_of(spec.rules), compiled_layout(spec.rules, spec.encoding)[0]
 
     def describe(start: int, stop: int) -> None:
-        part, work = slice(start, stop), (np.zeros(SEATS, HAND), np.zeros(1, POSTERIOR), np.zeros(1, TRIALS))
-        _describe(*given, source.rows[part], *work, described[part], trust[part], exact[part])
+        part = slice(start, stop)
+        scratch = np.zeros(SEATS, HAND), np.zeros(1, POSTERIOR), np.zeros(1, TRIALS)
+        _describe(*shapes, vectors[part], *scratch, described[part], trust[part], exact[part])
 
     run_sliced(describe, count, grain=_GRAIN)
     return Inferences(np.nan_to_num(described, copy=False, posinf=0, neginf=0), trust, exact)

@@ -12,35 +12,23 @@ _NOTE_WIDTH = 16
 
 
 def sum_by(rows: torch.Tensor, values: torch.Tensor, count: int) -> torch.Tensor:
+    """`count` sums: each of the `values` goes into the one that `rows` names."""
     return values.new_zeros((count, *values.shape[1:])).index_add_(0, rows, values)
 
 
 def normalised(values: torch.Tensor) -> torch.Tensor:
+    """Layer normalisation with no weights."""
     return nn.functional.layer_norm(values, values.shape[-1:])
 
 
-def scored(values: torch.Tensor, layer: nn.Linear) -> torch.Tensor:
-    """One number a row, from a layer with one output; in float32, whatever the precision of the hidden layers."""
-    scores = torch.mv(values, layer.weight[0]).float()
-    return scores if layer.bias is None else scores + layer.bias
-
-
-def initialise(module: nn.Module, generator: torch.Generator) -> None:
-    """Draw weights from `generator` and not from torch's global one. Outputs start near zero."""
+def initialise(module: nn.Module) -> None:
+    """Draw the first weights of all linear layers. Outputs start near zero."""
     for layer in module.modules():
         if isinstance(layer, nn.Linear):
             scale = 0.01 if layer.out_features == 1 else 1.0
-            nn.init.normal_(layer.weight, std=scale / math.sqrt(layer.in_features), generator=generator)
+            nn.init.normal_(layer.weight, std=scale / math.sqrt(layer.in_features))
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
-
-
-def linear(inputs: int, outputs: int, *, bias: bool = True) -> nn.Linear:
-    """A layer whose weights are left for `initialise` or a checkpoint to fill."""
-    layer = nn.Linear(inputs, outputs, bias, device="meta")
-    for name, weights in list(layer.named_parameters()):
-        setattr(layer, name, nn.Parameter(torch.empty(weights.shape)))
-    return layer
 
 
 class Block(nn.Module):
@@ -49,11 +37,11 @@ class Block(nn.Module):
     def __init__(self, width: int, seat_slots: int) -> None:
         super().__init__()
         self.widths = width, seat_slots * _NOTE_WIDTH
-        self.book_in = linear(width, sum(self.widths))
-        self.table_in = linear(width, width)
-        self.table_to_book = linear(width, width, bias=False)
-        self.seats_to_book = linear(self.widths[1], width, bias=False)
-        self.book_out = linear(width, width, bias=False)
+        self.book_in = nn.Linear(width, sum(self.widths))
+        self.table_in = nn.Linear(width, width)
+        self.table_to_book = nn.Linear(width, width, bias=False)
+        self.seats_to_book = nn.Linear(self.widths[1], width, bias=False)
+        self.book_out = nn.Linear(width, width, bias=False)
 
     def forward(self, tokens: Tokens, books: torch.Tensor, table: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         hidden, notes = self.book_in(normalised(books)).split(self.widths, dim=1)

@@ -6,11 +6,12 @@ import torch
 from torch import nn
 
 from authors_env.engine.records import MAX_SEATS
+from authors_env.jit.compile import Array
 from authors_env.legacy.appeal import SEATS, SIZE
 from authors_env.legacy.inference import COMPLETING, HOLDS, LENGTH, NEXT, RUN, SCORE, inferences
-from authors_env.legacy.layers import linear
 from authors_env.legacy.shortlist import FINISHING
-from authors_env.legacy.tokens import Source, Tokens, chance_columns
+from authors_env.legacy.tokens import Tokens, chance_columns
+from authors_env.networks.spec import NetworkSpec
 
 _CHANCES = chance_columns(SIZE, False)
 _BOOK_INPUTS, _ASK_INPUTS = (SEATS - 1) * (3 * SIZE + 3) + 2, 12
@@ -26,8 +27,10 @@ class Tells(NamedTuple):
     exact: torch.Tensor  # [book, 1]
 
     @classmethod
-    def of(cls, source: Source, tokens: Tokens) -> "Tells":
-        described, trust, exact = (torch.from_numpy(each).to(tokens.books.device) for each in inferences(source))
+    def of(cls, spec: NetworkSpec, vectors: Array, tokens: Tokens) -> "Tells":
+        """From the observations `vectors`, and the `tokens` that were made from them."""
+        found = inferences(spec, vectors)
+        described, trust, exact = (torch.from_numpy(each).to(tokens.books.device) for each in found)
         rows, cards = tokens.book_rows[:, None], tokens.book_cards
         books = described[rows, cards[:, :1] // SIZE, (tokens.book_seats % MAX_SEATS).clamp(max=SEATS - 1)]
         members = (cards % SIZE)[:, None].expand(-1, SEATS, -1)
@@ -49,16 +52,16 @@ def _believed(tokens: Tokens) -> torch.Tensor:
 
 
 class Reader(nn.Module):
-    """It starts at zero, so that a trained strategist can be given one. Without trust it adds nothing."""
+    """Adds the `Tells` to a strategist's layers of this `width`. Without trust it adds nothing."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.book_in, self.ask_in = linear(_BOOK_INPUTS, width, bias=False), linear(_ASK_INPUTS, width, bias=False)
-        self.weight_out = linear(width, 1)
-        for weights in self.parameters():
-            nn.init.zeros_(weights)
+        self.book_in = nn.Linear(_BOOK_INPUTS, width, bias=False)
+        self.ask_in = nn.Linear(_ASK_INPUTS, width, bias=False)
+        self.weight_out = nn.Linear(width, 1)
 
     def books(self, tokens: Tokens, tells: Tells) -> torch.Tensor:
+        """What is added to each book's hidden layer."""
         cells = torch.cat([(tells.holds - _believed(tokens)) * 4, tells.runs * 2, tells.books[..., LENGTH:]], dim=2)
         inputs = torch.cat([cells[:, 1:].flatten(1), torch.ones_like(tells.trust), tells.exact], dim=1)
         added: torch.Tensor = self.book_in(inputs * tells.trust)
@@ -71,6 +74,7 @@ class Reader(nn.Module):
         return torch.lerp(guessed, (tells.holds + 1e-3).log(), weights[..., None] * uncertain).log_softmax(1)
 
     def asks(self, tokens: Tokens, tells: Tells, holders: torch.Tensor, asks: torch.Tensor) -> torch.Tensor:
+        """What is added to the hidden layer of each of the `asks`."""
         books, cells, each = tokens.action_books[asks], tokens.action_cells[asks], torch.arange(len(asks))
         slots, members = cells // SIZE % SEATS, cells % SIZE
         runs, target = tells.runs[books], tells.books[books, slots]

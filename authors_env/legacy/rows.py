@@ -3,7 +3,6 @@
 import numpy as np
 
 from authors_env.engine.records import MAX_SEATS
-from authors_env.engine.sets import item_cards
 from authors_env.jit.compile import Array, Record, entry, inlined, kernel
 from authors_env.jit.memory import local
 from authors_env.legacy.action_features import ACTION_FEATURES, describe_action
@@ -12,8 +11,8 @@ from authors_env.legacy.reading import READING, at, read
 from authors_env.legacy.timeline import TIMELINE, replay
 from authors_env.legacy.timeline_features import HINDSIGHT, describe_timeline, look_back
 
-# An action's links: its table's row, its book's row, its number, whether it is an ask that would hit, and its cell.
-LINKS, UNUSED = 5, -1
+# An action's links: its table's row, its book's row, its number, and its cell.
+LINKS, UNUSED = 4, -1
 _PATIENT_MISSES, _PATIENT_ASKS = 12, 200
 
 
@@ -41,7 +40,7 @@ def _is_stalled(spec: Record, layout: Record, vector: Array, reading: Record, de
 
 @kernel
 def _describe_actions(
-    spec: Record, layout: Record, vector: Array, mask: Array, hands: Array, reading: Record, work: Record,
+    spec: Record, layout: Record, vector: Array, mask: Array, reading: Record, work: Record,
     stalled: bool, slots: int, live: tuple[int, int], token: int, actions: Array, links: Array,
 ) -> int:  # fmt: skip
     """Writes from `token` on, and returns where it stopped. `live` is the range of this observation's book rows."""
@@ -52,46 +51,31 @@ def _describe_actions(
             book, card, seat = describe_action(spec, layout, vector, reading, work, action, actions[token])
             if stalled and action < spec.num_asks and actions[token, 3]:
                 continue
-            book_row, hits, cell = max(work.token_of[book], live[0]), False, 0
+            book_row, cell = max(work.token_of[book], live[0]), 0
             if work.token_of[book] >= 0:
                 cell = work.seat_slot[book, seat] * spec.book_size + (work.card_slot[card] if card >= 0 else 0)
-            if len(hands) and action < spec.num_asks:
-                hits = hands[seat] & item_cards(spec, action % spec.askable) != 0
-            links[1, token], links[2, token], links[3, token] = book_row, action, hits
-            links[4, token] = book_row * slots * spec.book_size + cell
+            links[1, token], links[2, token] = book_row, action
+            links[3, token] = book_row * slots * spec.book_size + cell
             token += 1
     return token
 
 
 @entry
-def count_rows(specs: Array, layouts: Array, vectors: Array, masks: Array, chosen: Array, counts: Array) -> None:
-    """`counts[i]` becomes the numbers of books in play and of legal actions."""
-    for index in range(len(chosen)):
-        live = legal = 0
-        for book in range(specs[0].books):
-            live += at(vectors[chosen[index]], layouts[0].in_play + book) > 0
-        for action in range(masks.shape[1]):
-            legal += masks[chosen[index], np.uint64(action)] != 0
-        counts[index, 0], counts[index, 1] = live, legal
-
-
-@entry
 def describe_rows(
-    specs: Array, layouts: Array, vectors: Array, masks: Array, chosen: Array, hands: Array,
-    first_row: int, starts: Array, timeline_start: int,
-    tables: Array, books: Array, book_rows: Array, book_seats: Array, book_cards: Array, truths: Array,
-    actions: Array, links: Array,
-) -> int:  # fmt: skip
-    """Describe the `chosen` observations from `first_row` on; `starts[row]` is where its books and actions go.
+    specs: Array, layouts: Array, vectors: Array, masks: Array, first_row: int, end_row: int,
+    starts: Array, timeline_start: int,
+    tables: Array, books: Array, book_rows: Array, book_seats: Array, book_cards: Array, actions: Array, links: Array,
+) -> None:  # fmt: skip
+    """Describe the observations from `first_row` to `end_row`; `starts[row]` is where its books and actions go.
 
-    `hands[i]` holds the true card sets from the observer on, or nothing. A book's row has the timeline's features
-    if it goes on past `timeline_start`. Returns how many actions were left out, whose links are marked UNUSED.
+    A book's row has the timeline's features if it goes on past `timeline_start`.
+    The links of an action that is left out are marked UNUSED.
     """
     spec, layout, reading, work = specs[0], layouts[0], local(READING), local(WORK)
     timeline, hindsight = local(TIMELINE), local(HINDSIGHT)
-    deep, slots, left_out = books.shape[1] > timeline_start, book_seats.shape[1], 0
-    for index in range(len(chosen)):
-        vector, mask, row = vectors[chosen[index]], masks[chosen[index]], first_row + index
+    deep, slots = books.shape[1] > timeline_start, book_seats.shape[1]
+    for row in range(first_row, end_row):
+        vector, mask = vectors[row], masks[row]
         read(spec, layout, vector, reading)
         if deep:
             replay(spec, layout, vector, timeline)
@@ -104,13 +88,12 @@ def describe_rows(
             if work.token_of[book] < 0:
                 work.claimable[book] = 0
                 continue
-            truth, book_rows[token] = truths[token], row
+            book_rows[token] = row
             _clear(books[token])
-            _clear(truth)
-            describe_book(spec, layout, vector, reading, work, book, books[token], hands[index], truth)
+            describe_book(spec, layout, vector, reading, work, book, books[token])
             if deep:
                 rest = books[token][timeline_start:]
-                describe_timeline(spec, reading, work, timeline, hindsight, book, slots, rest, hands[index], truth)
+                describe_timeline(spec, reading, work, timeline, hindsight, book, slots, rest)
                 for slot in range(slots):
                     # Only a small table has an empty slot, and nobody sits in its last seat.
                     book_seats[token, slot] = row * MAX_SEATS + MAX_SEATS - 1
@@ -126,9 +109,7 @@ def describe_rows(
         for guarded in (stalled, False):
             if stop == first:
                 stop = _describe_actions(
-                    spec, layout, vector, mask, hands[index], reading, work, guarded, slots, live, first, actions, links
+                    spec, layout, vector, mask, reading, work, guarded, slots, live, first, actions, links
                 )
         for token in range(first, starts[row + 1, 1]):
             links[0, token] = row if token < stop else UNUSED
-        left_out += starts[row + 1, 1] - stop
-    return left_out

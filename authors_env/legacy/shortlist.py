@@ -14,6 +14,8 @@ FINISHING = 4  # the action feature that is the chance of finishing the book in 
 
 
 class Breadth(NamedTuple):
+    """How many asks are listed."""
+
     length: int
     reach: float  # no ask is listed whose logit is this far below the best
     settled: float  # a row has no choice if its best ask is likelier than this to finish the book
@@ -50,7 +52,7 @@ def _list(
                     logits[action] = -np.inf
 
 
-def shortlist(tokens: Tokens, logits: torch.Tensor, breadth: Breadth = NARROW) -> NDArray[np.int64]:
+def shortlist(tokens: Tokens, logits: torch.Tensor, breadth: Breadth) -> NDArray[np.int64]:
     """[row with a choice, place]: indices into the legal actions, best first, then -1.
 
     Of asks that look alike only one is listed.

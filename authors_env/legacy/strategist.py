@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import nn
 
 from authors_env.engine.records import MAX_SEATS
+from authors_env.jit.compile import Array
 from authors_env.legacy.action_features import ACTION_FEATURES
 from authors_env.legacy.correlation import Correlation
 from authors_env.legacy.features import holds_some_columns
-from authors_env.legacy.layers import Block, initialise, linear, normalised, sum_by
-from authors_env.legacy.network import CELL_WIDTH, Architecture, Output
+from authors_env.legacy.layers import Block, initialise, normalised, sum_by
+from authors_env.legacy.network import CELL_WIDTH, Output
 from authors_env.legacy.reader import Reader, Tells
 from authors_env.legacy.shortlist import NARROW, WIDE, WIDEST, shortlist
 from authors_env.legacy.stakes import SEATS, weigh_stakes
-from authors_env.legacy.tokens import Source, Tokens, book_inputs, chance_columns
-from authors_env.observation.layout import compiled_layout
+from authors_env.legacy.tokens import Tokens, book_inputs, chance_columns
+from authors_env.networks.spec import NetworkSpec
 
 _SIZE = 4  # cards in a book
 CELLS, _CHANCES = SEATS * _SIZE, chance_columns(_SIZE, False)
@@ -36,35 +36,24 @@ class Standing(NamedTuple):
 
     scores: torch.Tensor  # [observation, seat from the observer]
     waiting: torch.Tensor  # 1 where the observer is not on turn
-    tells: Tells | None = None
-
-    @classmethod
-    def of(cls, source: Source, device: torch.device) -> "Standing":
-        starts, players = compiled_layout(source.rules, source.encoding)[0][0], source.rules.players
-        scores = np.zeros((len(source.rows), SEATS), np.float32)
-        scores[:, :players] = source.observations[source.rows, starts["books"] : starts["books"] + players]
-        waiting = (source.observations[source.rows, starts["turn"]] == 0).astype(np.int64)
-        return cls(torch.from_numpy(scores).to(device), torch.from_numpy(waiting).to(device))
+    tells: Tells | None  # only for a reader
 
 
 class Forecast(NamedTuple):
+    """Who will get each book, and what that means for winning."""
+
     books: torch.Tensor  # the hidden layers
     table: torch.Tensor
     seats: torch.Tensor  # [book, seat slot]: who is listed there
     winners: torch.Tensor  # [book, seat slot]: the log probability that the seat gets the book
     holders: torch.Tensor  # [book, seat slot, card slot], flattened: the log probability that it holds the card
-    by_seat: torch.Tensor  # [book, seat]: the winners' probabilities
     totals: torch.Tensor  # [observation, seat]: the books expected in the end
     shares: torch.Tensor  # the observer's expected win share
     stakes: torch.Tensor  # [book, seat slot]: what that would gain if the seat got the book
     worth: torch.Tensor  # what a book adds to it, on average
-    corrections: torch.Tensor  # the part of `shares` that comes from books going together; it alone has a gradient
+    corrections: torch.Tensor  # the part of `shares` that comes from books going together
     guesses: torch.Tensor  # `holders` before a reader has had its say
     tells: Tells | None
-
-    def hit_chances(self, tokens: Tokens, asks: torch.Tensor) -> torch.Tensor:
-        believed = tokens.actions[asks, 1]
-        return torch.where((believed > 0) & (believed < 1), self.holders[tokens.action_cells[asks]].exp(), believed)
 
 
 class Ratings(NamedTuple):
@@ -73,9 +62,6 @@ class Ratings(NamedTuple):
     asks: torch.Tensor  # indices into the legal actions; an empty place repeats the first
     listed: torch.Tensor
     rows: torch.Tensor  # one for each row
-    books: torch.Tensor  # [row, place, seat slot]: the books that the ask brings each seat
-    shares: torch.Tensor  # the win share that it brings
-    swings: torch.Tensor  # the win share that hangs on whether it hits
     opinions: torch.Tensor  # [row, place, 3], in books: the network's, the books' and the win share's
 
 
@@ -84,36 +70,41 @@ class Strategist(nn.Module):
 
     blend: torch.Tensor
 
-    def __init__(self, architecture: Architecture, blocks: int, seed: int = 0, revision: int = 1) -> None:
+    def __init__(self, width: int, action_width: int, blocks: int, revision: int) -> None:
         super().__init__()
-        width, self.revision = architecture.width, revision
-        self.book_in, self.table_in = linear(width, width), linear(width, width)
-        self.features_in = linear(book_inputs(_SIZE, False, True), width, bias=False)
-        self.standing_in, self.waiting_in = linear(SEATS + 1, width, bias=False), linear(1, width, bias=False)
+        self.breadth = (NARROW, WIDE, WIDEST)[revision - 1]
+        self.book_in = nn.Linear(width, width)
+        self.table_in = nn.Linear(width, width)
+        self.features_in = nn.Linear(book_inputs(_SIZE, False, True), width, bias=False)
+        self.standing_in = nn.Linear(SEATS + 1, width, bias=False)
+        self.waiting_in = nn.Linear(1, width, bias=False)
         self.blocks = nn.ModuleList(Block(width, SEATS) for _ in range(blocks))
-        self.winners, self.holders = linear(width, SEATS), linear(width, CELLS)
-        self.cell_holder = linear(CELL_WIDTH, 1, bias=False)
-        self.book_to_seats = linear(width, SEATS * _SEAT_WIDTH)
-        self.book_to_ask, self.table_to_ask = linear(width, width), linear(width, width, bias=False)
-        self.ask_in = linear(architecture.action_width + ACTION_FEATURES + _SEAT_WIDTH + _CONTEXT, width, bias=False)
-        self.ask_mix, self.ask_out = linear(width, width), linear(width, SEATS + 2)
+        self.winners = nn.Linear(width, SEATS)
+        self.holders = nn.Linear(width, CELLS)
+        self.cell_holder = nn.Linear(CELL_WIDTH, 1, bias=False)
+        self.book_to_seats = nn.Linear(width, SEATS * _SEAT_WIDTH)
+        self.book_to_ask = nn.Linear(width, width)
+        self.table_to_ask = nn.Linear(width, width, bias=False)
+        self.ask_in = nn.Linear(action_width + ACTION_FEATURES + _SEAT_WIDTH + _CONTEXT, width, bias=False)
+        self.ask_mix = nn.Linear(width, width)
+        self.ask_out = nn.Linear(width, SEATS + 2)
         self.correlation = Correlation(width) if revision > 1 else None
-        initialise(self, torch.Generator().manual_seed(seed))
-        for layer in (self.winners, self.holders, self.ask_out):
-            layer.weight.data *= 0.05
         self.reader = Reader(width) if revision > 2 else None
-        # How far each opinion is trusted. It is fitted to how games turn out, not by gradients.
+        initialise(self)
+        # How far each opinion is trusted. It was fitted to how games turn out, not by gradients.
         self.register_buffer("blend", torch.tensor([0.5, 0.0, 0.0]))
 
-    @property
-    def design(self) -> dict[str, int]:
-        return {"blocks": len(self.blocks), "revision": self.revision}
-
-    def standing(self, source: Source, tokens: Tokens) -> Standing:
-        tells = Tells.of(source, tokens) if self.reader else None
-        return Standing.of(source, tokens.books.device)._replace(tells=tells)
+    def standing(self, spec: NetworkSpec, vectors: Array, tokens: Tokens) -> Standing:
+        """Its own input, from the observations `vectors` and the `tokens` that were made from them."""
+        scores = np.zeros((len(vectors), SEATS), np.float32)
+        scores[:, : spec.rules.players] = vectors[:, spec.layout["books"].slice]
+        waiting = vectors[:, spec.layout["turn"].slice.start] == 0
+        tells = Tells.of(spec, vectors, tokens) if self.reader else None
+        device = tokens.books.device
+        return Standing(torch.from_numpy(scores).to(device), torch.from_numpy(waiting).to(device), tells)
 
     def forecast(self, tokens: Tokens, output: Output, standing: Standing) -> Forecast:
+        """From the network's input and `output`, and the `standing`."""
         rows, count = tokens.book_rows, len(tokens.tables)
         seats, waiting = (tokens.book_seats % MAX_SEATS).clamp(max=SEATS - 1), standing.waiting[:, None].float()
         known = torch.cat([standing.scores[rows].gather(1, seats) / 4, waiting[rows] * 2], dim=1)
@@ -140,14 +131,12 @@ class Strategist(nn.Module):
         if self.correlation:
             corrections = self.correlation(rows, books, table, seats, winners.detach().exp(), stakes, totals, shares)
         return Forecast(
-            books, table, seats, winners, holders.flatten(), by_seat, totals, shares + corrections.detach(), stakes,
+            books, table, seats, winners, holders.flatten(), totals, shares + corrections.detach(), stakes,
             worth, corrections, guesses.flatten(), standing.tells,
         )  # fmt: skip
 
-    def shortlist(self, tokens: Tokens, output: Output) -> NDArray[np.int64]:
-        return shortlist(tokens, output.logits, (NARROW, WIDE, WIDEST)[self.revision - 1])
-
     def rate(self, tokens: Tokens, output: Output, forecast: Forecast, lists: torch.Tensor) -> Ratings:
+        """Rate the asks on each row's shortlist."""
         listed = lists >= 0
         asks, rows = torch.where(listed, lists, lists[:, :1]), tokens.action_rows[lists[:, 0]]
         flat, of_rows = asks[listed], rows[:, None].expand_as(asks)[listed]
@@ -173,10 +162,8 @@ class Strategist(nn.Module):
         # The layers were told the guessed chance of a hit. What a reader adds to that is worth the swing.
         gained = gained + swings.detach() * (forecast.holders.detach()[cells, None].exp() - hit)
         logits = (output.logits[flat] - output.logits[asks[:, :1]].expand_as(asks)[listed])[:, None]
-        columns = torch.cat([moved, gained * worth, swings * worth, logits * BOOKS_A_LOGIT, moved[:, :1], gained], 1)
-        laid_out = columns.new_zeros((*asks.shape, columns.shape[1])).index_put((listed,), columns)
-        moved, gained, swings, opinions = laid_out.split([SEATS, 1, 1, 3], dim=2)
-        return Ratings(asks, listed, rows, moved, gained[..., 0], swings[..., 0], opinions)
+        opinions = torch.cat([logits * BOOKS_A_LOGIT, moved[:, :1], gained], 1)
+        return Ratings(asks, listed, rows, opinions.new_zeros((*asks.shape, 3)).index_put((listed,), opinions))
 
     def logits(self, tokens: Tokens, output: Output, ratings: Ratings) -> torch.Tensor:
         """For every legal action. A row without a choice keeps the network's own."""
@@ -188,5 +175,5 @@ class Strategist(nn.Module):
         return logits
 
     def forward(self, tokens: Tokens, output: Output, standing: Standing) -> torch.Tensor:
-        lists = torch.from_numpy(self.shortlist(tokens, output)).to(output.logits.device)
+        lists = torch.from_numpy(shortlist(tokens, output.logits, self.breadth)).to(output.logits.device)
         return self.logits(tokens, output, self.rate(tokens, output, self.forecast(tokens, output, standing), lists))

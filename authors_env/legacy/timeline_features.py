@@ -12,7 +12,7 @@ from authors_env.engine.sets import book_cards
 from authors_env.jit.bits import count
 from authors_env.jit.compile import Array, Record, inlined, kernel
 from authors_env.jit.memory import record
-from authors_env.legacy.features import CERTAIN, TRUTH_FEATURES, seat_slots
+from authors_env.legacy.features import CERTAIN, seat_slots
 from authors_env.legacy.reading import at
 from authors_env.legacy.timeline import (
     ALL_MISSES,
@@ -59,6 +59,12 @@ def timeline_features(book_size: int, teams: bool) -> int:
     return seat_slots(teams) * (_GRIDS * book_size + _HISTORY + _STYLE) + book_size + _BOOK
 
 
+def timeline_card_columns(book_size: int, teams: bool, slot: int) -> list[int]:
+    """Where the block describes the card that is listed in this slot: in each grid, and at its end."""
+    in_grids = range(slot, _GRIDS * seat_slots(teams) * book_size, book_size)
+    return [*in_grids, timeline_features(book_size, teams) - book_size + slot]
+
+
 @inlined
 def _measure_lengths(spec: Record, reading: Record, timeline: Record, hindsight: Record, seat: int) -> None:
     facts = timeline.by_book[seat]
@@ -78,6 +84,7 @@ def _measure_lengths(spec: Record, reading: Record, timeline: Record, hindsight:
 def look_back(
     spec: Record, layout: Record, vector: Array, reading: Record, timeline: Record, hindsight: Record
 ) -> None:
+    """Work out what each seat must have been dealt, and its style of asking."""
     for seat in range(spec.players):
         _measure_lengths(spec, reading, timeline, hindsight, seat)
         facts, counts, style = timeline.by_book[seat], timeline.by_seat[seat], hindsight.style[seat]
@@ -139,9 +146,9 @@ def _describe_history(spec: Record, timeline: Record, hindsight: Record, seat: i
 @kernel
 def describe_timeline(
     spec: Record, reading: Record, work: Record, timeline: Record, hindsight: Record, book: int, slots: int,
-    row: Array, hands: Array, truth: Array,
+    row: Array,
 ) -> None:  # fmt: skip
-    """With `hands`, `truth` gets the true holders, as a grid like that of the chances."""
+    """Write the timeline's part of a book's row, which lists `slots` seats."""
     size, cells = spec.book_size, slots * spec.book_size
     for seat in range(spec.players):
         slot = work.seat_slot[book, seat]
@@ -151,8 +158,6 @@ def describe_timeline(
             cell = slot * size + work.card_slot[card]
             row[np.uint64(cell)], row[np.uint64(cells + cell)] = reading.chance[seat, card], reading.table[seat, card]
             row[np.uint64(2 * cells + cell)] = 3 * timeline.skipped[seat, card] * (timeline.hidden >> card & 1)
-            if len(hands):
-                truth[np.uint64(TRUTH_FEATURES + cell)] = hands[seat] >> card & 1
         start = _GRIDS * cells + slot * (_HISTORY + _STYLE)
         _describe_history(spec, timeline, hindsight, seat, book, row[start:])
     rest = row[_GRIDS * cells + slots * (_HISTORY + _STYLE) :]

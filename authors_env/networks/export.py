@@ -7,8 +7,9 @@ import logging
 import os
 import warnings
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -16,43 +17,49 @@ from torch import Tensor, nn
 
 from authors_env import __version__
 from authors_env.errors import AuthorsError, require
-from authors_env.networks.checkpoint import Checkpoint
-from authors_env.networks.contract import NetworkSpec, masked
-from authors_env.networks.player import Player
+from authors_env.networks.checkpoint import Checkpoint, described_layout
+from authors_env.networks.contract import initial_state, masked
+from authors_env.networks.modules import copy_module
+from authors_env.networks.spec import NetworkSpec
+from authors_env.networks.stalling import without_stalling
 from authors_env.networks.threads import one_thread
+from authors_env.networks.validation import sample_positions
 from authors_env.rules import Rules
 from authors_env.support.files import PathLike, user_path, write_atomically
-from authors_env.tables.tables import Tables
 
-FORMAT = 1
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+FORMAT = 2  # format 1 had no guard against stalling, and no `sample`
 INPUTS, OUTPUTS = ("observation", "mask", "state"), ("logits", "value", "next_state")
-_GAMES, _MOVES = 8, 64
 _TRACED_BATCH, _CHECKED_BATCHES = 5, (1, 64)
+_MOVES = 64  # how far into their games the positions go
 _TOLERANCE = 1e-3
 
 
-class _Masked(nn.Module):
-    def __init__(self, network: nn.Module) -> None:
+class _Exported(nn.Module):
+    """All that the file holds: the guard against stalling, the network, and the masking of its logits."""
+
+    def __init__(self, network: nn.Module, spec: NetworkSpec) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.spec = network, spec
 
     def forward(self, observation: Tensor, mask: Tensor, state: Tensor | None = None) -> tuple[Tensor, ...]:
+        mask = without_stalling(self.spec, observation, mask)
         logits, *others = self.network(observation, mask, *([] if state is None else [state]))
         return masked(logits, mask), *others
 
 
-def _positions(spec: NetworkSpec) -> tuple[Tensor, Tensor]:
-    """Observations and masks from random play, shuffled."""
-    tables, generator, seen = Tables(spec.rules, _GAMES, threads=1), np.random.default_rng(0), []
-    for _ in range(_MOVES):
-        ended = np.flatnonzero(tables.over)
-        tables.start(ended, generator.integers(2**62, size=len(ended)), 0)
-        seen.append(tables.observe(spec.encoding, tables.all_rows))
-        masks = seen[-1][1]
-        tables.advance(np.where(tables.over, tables.waiting(), (masks * generator.random(masks.shape)).argmax(1)))
-    order = generator.permutation(_GAMES * _MOVES)
-    observations, masks = (np.concatenate(arrays)[order] for arrays in zip(*seen, strict=True))
-    return torch.from_numpy(observations), torch.from_numpy(masks == 1)
+def _example_inputs(module: _Exported) -> list[Tensor]:
+    """Positions from random play. Every other one has a late count of asks, so that the guard is tried too."""
+    observation, mask = sample_positions(module.spec, max(_CHECKED_BATCHES), _MOVES)
+    late = observation[::2, module.spec.layout["asks"].slice]
+    late[:, 0] = torch.linspace(0, 1, len(late))
+    state = initial_state(module.network, len(mask))
+    if state is None:
+        return [observation, mask]
+    # A state that has moved on once, since a first state of zeros would hide a fault.
+    return [observation, mask, module(observation, mask, state)[-1]]
 
 
 @contextlib.contextmanager
@@ -67,7 +74,7 @@ def _quietly() -> Iterator[None]:
         logging.disable(before)
 
 
-def _traced(module: nn.Module, inputs: list[Tensor]) -> Any:
+def _traced(module: nn.Module, inputs: list[Tensor]) -> "ModelProto":
     # Without a bound, that of a size which depends on the data can overflow the 64 bits that ONNX has for it.
     batch = torch.export.Dim("batch", max=2**31)
     program = torch.onnx.export(
@@ -81,24 +88,25 @@ def _traced(module: nn.Module, inputs: list[Tensor]) -> Any:
     assert program
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with the paths of this machine
-    return program.model_proto
+    model: ModelProto = program.model_proto
+    return model
 
 
-def _about(checkpoint: Checkpoint, player: Player) -> dict[str, Any]:
-    spec, state = player.spec, player.initial_state(1)
-    layout = {name: {"start": part.slice.start, "shape": part.shape} for name, part in spec.layout.items()}
+def _metadata(checkpoint: Checkpoint, module: _Exported) -> dict[str, Any]:
+    spec, state = module.spec, initial_state(module.network, 1)
     return {
         "format": FORMAT,
         "version": __version__,
         "checkpoint_sha256": checkpoint.sha256,
         "rules": spec.rules.to_dict(resolved=True),
-        "encoding": vars(spec.encoding),
-        "layout": layout,
+        "encoding": asdict(spec.encoding),
+        "layout": described_layout(spec),
+        "sample": checkpoint.sample,
         "initial_state": None if state is None else state[0].tolist(),
     }
 
 
-def _refuse_unless_it_agrees(data: bytes, module: nn.Module, inputs: list[Tensor]) -> None:
+def _check_against_torch(data: bytes, module: nn.Module, inputs: list[Tensor]) -> None:
     """A trace can quietly fix the batch size or the branch that it saw."""
     import onnxruntime
 
@@ -116,38 +124,40 @@ def _refuse_unless_it_agrees(data: bytes, module: nn.Module, inputs: list[Tensor
 def export_onnx(
     checkpoint: Checkpoint, path: PathLike, rules: Rules | str | None = None, *, overwrite: bool = False
 ) -> Path:
-    """Write the network, for `rules` or else its own, as an ONNX file that takes any batch size.
+    """Write the network as an ONNX file that takes any batch size.
 
     Its inputs are `observation` and `mask`, and its outputs the masked `logits` and `value`.
     A network with a memory also takes `state` and gives `next_state`.
+
+    Args:
+        checkpoint: The network, as `load_checkpoint` gives it.
+        path: The file to write.
+        rules: The rules that the file will serve, by default the checkpoint's own.
+        overwrite: Allows replacing an existing file.
     """
     for library in ("onnx", "onnxscript", "onnxruntime"):
         require(library, "export", "exporting to ONNX")
     name, path = checkpoint.path or "this network", user_path(path)
-    if checkpoint.design is None:
+    if not getattr(checkpoint.network, "exportable", True):
         raise AuthorsError(
-            f"{name} is a network of release 0.1, which reads compiled features that ONNX cannot hold. "
-            "Train one that can be exported, as with `authors train demo`"
+            f"the network of {name} reads compiled features, which ONNX cannot hold. Have another network learn "
+            'its moves, with trainer = "imitation", and export that one'
         )
     if os.path.lexists(path) and not overwrite:
         raise AuthorsError(f"{path} already exists; choose another name, or pass --overwrite")
     player = checkpoint.player(Rules.of(rules or checkpoint.rules))
-    module, inputs = _Masked(player.network).eval(), list(_positions(player.spec))
+    module = _Exported(copy_module(player.network), player.spec).cpu().eval()
     try:
         with one_thread(), torch.no_grad(), _quietly():
-            if player.remembers:
-                # A state that has moved on once, since a first state of zeros would hide a fault.
-                *_, state = module(*inputs, player.initial_state(len(inputs[0])))
-                inputs.append(state)
+            inputs = _example_inputs(module)
             model = _traced(module, [tensor[:_TRACED_BATCH].clone() for tensor in inputs])
-            model.metadata_props.add(key="authors_env", value=json.dumps(_about(checkpoint, player)))
+            model.metadata_props.add(key="authors_env", value=json.dumps(_metadata(checkpoint, module)))
             data = model.SerializeToString()
-            _refuse_unless_it_agrees(data, module, inputs)
+            _check_against_torch(data, module, inputs)
     except Exception as error:
         cause = error.__cause__ or error
-        why = (
-            cause if isinstance(cause, AuthorsError) else f"{type(cause).__name__}: {str(cause).partition(chr(10))[0]}"
-        )
+        first_line = str(cause).partition("\n")[0]
+        why = first_line if isinstance(cause, AuthorsError) else f"{type(cause).__name__}: {first_line}"
         raise AuthorsError(
             f"cannot export {name}: {why}\nA network's forward must suit torch.export: "
             "no NumPy, no len() of a batch, and no Python branch on a tensor's values"

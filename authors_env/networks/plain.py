@@ -3,13 +3,19 @@
 import torch
 from torch import Tensor, nn
 
-from authors_env.networks.contract import NetworkSpec
+from authors_env.networks.spec import NetworkSpec
 from authors_env.observation.layout import bounds
 from authors_env.support.values import whole
 
 
 class Mlp(nn.Module):
-    """`depth` layers of `width` units, on the observation divided by its upper bounds."""
+    """`depth` layers of `width` units, on the observation divided by its upper bounds.
+
+    Args:
+        spec: The table that it will play. Its weights fit no other size of observation.
+        width: The units in each layer.
+        depth: The number of hidden layers.
+    """
 
     scale: Tensor
 
@@ -28,13 +34,17 @@ class Mlp(nn.Module):
 
 
 class Gru(Mlp):
-    """As `Mlp`, plus a GRU cell that carries a state from each of a seat's decisions to its next."""
+    """As `Mlp`, plus a GRU cell that carries a state from each of a seat's decisions to its next.
+
+    It takes the arguments of `Mlp`. The state has `width` entries.
+    """
 
     def __init__(self, spec: NetworkSpec, width: int = 128, depth: int = 2) -> None:
         super().__init__(spec, width, depth)
         self.cell = nn.GRUCell(self.width, self.width)
 
     def initial_state(self, n: int) -> Tensor:
+        """The state of `n` seats before their first decision."""
         return torch.zeros(n, self.width, device=self.scale.device)
 
     def forward(self, observation: Tensor, mask: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]

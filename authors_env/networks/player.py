@@ -1,85 +1,104 @@
 """A network at one table, between NumPy arrays and moves."""
 
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import Tensor
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor, nn
 
 from authors_env.errors import AuthorsError
-from authors_env.networks.contract import BrokenNetwork, NetworkSpec, prepare, remembers, run, sample
+from authors_env.networks import contract
+from authors_env.networks.contract import BrokenNetwork, Prepared, move_probabilities, prepare, run
+from authors_env.networks.modules import device_of, evaluating
+from authors_env.networks.spec import NetworkSpec
 from authors_env.networks.stalling import without_stalling
 from authors_env.networks.threads import one_thread
 from authors_env.support.importing import described
 
-_TIE = 1e-5  # rounding differs with the size of a batch, and must not choose among equal moves
+_ROWS_A_CALL = 1024  # more would not fit in the processor's cache
+
+
+def drawn_actions(probabilities: Tensor, draws: NDArray[np.float64]) -> NDArray[np.int64]:
+    """An action for each row of `probabilities`, from that row's uniform draw."""
+    with one_thread():
+        return contract.sample(probabilities, torch.from_numpy(draws).to(probabilities.dtype)).numpy()
 
 
 class Player:
-    """It runs on the caller's thread alone. A `state` is the memory of each row's seat, or None if it has none."""
+    """Runs `network` at the table `spec`, in `eval` mode, on the caller's thread, behind the guard against stalling.
 
-    rows_a_call = 1024  # more would leave the cache
+    In its methods, `observations` and `masks` have a row for each decision. `state` is the memory of each row's seat,
+    or None if the network has none. `sample` says whether moves are drawn from the softmax, or are the best ones.
+    """
 
-    def __init__(self, network: Any, spec: NetworkSpec) -> None:
-        self.network, self.spec, self.remembers = network, spec, remembers(network)
+    def __init__(self, network: nn.Module, spec: NetworkSpec) -> None:
+        self.network, self.spec = network, spec
+        self.remembers = contract.remembers(network)
 
     def initial_state(self, count: int) -> Tensor | None:
-        return self.network.initial_state(count).detach() if self.remembers else None
+        """The memory of `count` seats before their first decision."""
+        return contract.initial_state(self.network, count)
 
-    def _checked(self, observations: Any, masks: Any) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-        spec, vectors, legal = self.spec, np.asarray(observations, np.float32), np.asarray(masks) != 0
-        if vectors.ndim != 2 or vectors.shape[1] != spec.observation_size:
-            raise AuthorsError(
-                f"observations must have shape (n, {spec.observation_size}) for {spec.rules} with "
-                f"observation={spec.encoding.observation!r} and history_length={spec.encoding.history_length}, "
-                f"not {vectors.shape}"
-            )
-        if legal.shape != (len(vectors), spec.actions):
-            raise AuthorsError(f"masks must have shape ({len(vectors)}, {spec.actions}), not {legal.shape}")
-        return vectors, legal
+    @contextmanager
+    def _playing(self) -> Iterator[None]:
+        with one_thread(), torch.no_grad(), evaluating(self.network):
+            yield
 
-    def _outputs(self, observations: Any, masks: Any, state: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None]:
-        device = next(self.network.parameters(), torch.empty(0)).device
-        observation, mask = torch.tensor(observations, device=device), torch.tensor(masks, device=device)
+    def _inputs(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Tensor, Tensor]:
+        spec = self.spec
+        # A copy, since the network might change its input.
+        observation = torch.from_numpy(np.array(observations, np.float32, order="C"))
+        mask = torch.from_numpy(np.asarray(masks) != 0)
+        if observation.ndim != 2 or observation.shape[1] != spec.observation_size:
+            found = tuple(observation.shape)
+            raise AuthorsError(f"observations must have shape (n, {spec.observation_size}) for {spec}, not {found}")
+        if mask.shape != (len(observation), spec.actions):
+            raise AuthorsError(f"masks must have shape ({len(observation)}, {spec.actions}), not {tuple(mask.shape)}")
+        return observation, without_stalling(spec, observation, mask)
+
+    def _run(
+        self, observation: Tensor, mask: Tensor, state: Tensor | None
+    ) -> tuple[Prepared, Tensor, Tensor, Tensor | None]:
+        device = device_of(self.network)
+        observation, mask = observation.to(device), mask.to(device)
         try:
-            mask = without_stalling(self.spec, observation, mask)
-            logits, value, state = run(self.network, prepare(self.network, observation, mask), mask, state)
+            prepared = prepare(self.network, observation, mask)
+            logits, value, state = run(self.network, prepared, mask, None if state is None else state.to(device))
         except Exception as error:
             raise BrokenNetwork(f"the network raised {described(error)}") from error
         if not logits.amax(1).isfinite().all():
             raise BrokenNetwork("the network's logits came out NaN or infinite")
-        return logits.cpu(), value.cpu(), state
+        return prepared, logits, value, state
 
-    def _choose(
-        self, observations: Any, masks: Any, state: Tensor | None, generator: np.random.Generator | None
-    ) -> tuple[NDArray[np.int64], Tensor | None]:
-        logits, _, state = self._outputs(observations, masks, state)
-        if generator is None:
-            return (logits >= logits.amax(1, keepdim=True) - _TIE).numpy().argmax(1), state
-        return sample(logits.softmax(1), torch.from_numpy(generator.random(len(logits), np.float32))).numpy(), state
-
-    def choose(
-        self, observations: Any, masks: Any, state: Tensor | None = None, generator: np.random.Generator | None = None
-    ) -> tuple[NDArray[np.int64], Tensor | None]:
-        """An action for each row, the best one or with a `generator` a drawn one; and the next state."""
-        vectors, legal = self._checked(observations, masks)
-        if not (can_move := legal.any(1)).all():
-            raise AuthorsError(f"row {can_move.argmin()} has no legal action: that seat is not on turn")
-        actions, states = np.empty(len(legal), np.int64), []
-        with one_thread(), torch.no_grad():
-            for start in range(0, len(actions), self.rows_a_call):
-                rows = slice(start, start + self.rows_a_call)
+    def probabilities(
+        self, observations: ArrayLike, masks: ArrayLike, state: Tensor | None = None, *, sample: bool
+    ) -> tuple[Tensor, Tensor | None]:
+        """The chance that each action is played, as [row, action]; and the next state."""
+        with self._playing():
+            observation, mask = self._inputs(observations, masks)
+            choices = mask.sum(1)
+            if not choices.all():
+                raise AuthorsError(f"row {int(choices.argmin())} has no legal action: that seat is not on turn")
+            probabilities, next_states = mask.float(), []
+            # A forced move needs no network, unless a memory has to see it.
+            asked = (choices > (0 if self.remembers else 1)).nonzero()[:, 0]
+            for rows in asked.split(_ROWS_A_CALL) if len(asked) else ():
                 memory = None if state is None else state[rows]
-                actions[rows], memory = self._choose(vectors[rows], legal[rows], memory, generator)
-                states += [] if memory is None else [memory]
-            return actions, torch.cat(states) if states else state
+                inputs = observation.index_select(0, rows), mask.index_select(0, rows)
+                prepared, logits, _, memory = self._run(*inputs, memory)
+                found = move_probabilities(self.network, prepared, logits, sample=sample)
+                probabilities.index_copy_(0, rows, found.to(probabilities))
+                if memory is not None:
+                    next_states.append(memory)
+            return probabilities, torch.cat(next_states) if next_states else state
 
     def assess(
-        self, observations: Any, masks: Any, state: Tensor | None = None
+        self, observations: ArrayLike, masks: ArrayLike, state: Tensor | None = None
     ) -> tuple[NDArray[np.float64], NDArray[np.float32], Tensor | None]:
-        """The probability of each action, the return that the network still expects, and the next state."""
-        vectors, legal = self._checked(observations, masks)
-        with one_thread(), torch.no_grad():
-            logits, value, state = self._outputs(vectors, legal, state)
-            return logits.double().softmax(1).numpy() * legal, value.numpy(), state
+        """The softmax of the logits, all zero off turn; the return that the network still expects; the next state."""
+        with self._playing():
+            observation, mask = self._inputs(observations, masks)
+            _, logits, value, state = self._run(observation, mask, state)
+            return (logits.cpu().double().softmax(1) * mask).numpy(), value.cpu().numpy(), state
