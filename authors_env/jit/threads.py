@@ -9,6 +9,7 @@ import queue
 import threading
 from collections.abc import Callable
 
+from authors_env.support.cgroups import cpu_quota
 from authors_env.support.values import whole
 
 MAX_THREADS = 1024
@@ -45,20 +46,38 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.forget_workers)
 
 
+def usable_cores() -> int:
+    """The cores that this process may run on, or fewer under a container's or a scheduler's CPU quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, cpu_quota() or cores)
+
+
 def set_threads(threads: int | None) -> None:
-    """Set how many threads batches and evaluation use. None means AUTHORS_THREADS, or else every core."""
+    """Set how many threads batches and evaluation use. Results do not depend on it.
+
+    Args:
+        threads: None means the variable AUTHORS_THREADS, or else every core that this process may use.
+    """
     _pool.threads = None if threads is None else whole("threads", threads, 1, MAX_THREADS)
 
 
 def get_threads() -> int:
+    """How many threads batches and evaluation use; see `set_threads`."""
     if _pool.threads is None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        _pool.threads = whole("AUTHORS_THREADS", os.environ.get("AUTHORS_THREADS") or cores, 1, MAX_THREADS)
+        wanted = os.environ.get("AUTHORS_THREADS") or min(usable_cores(), MAX_THREADS)
+        _pool.threads = whole("AUTHORS_THREADS", wanted, 1, MAX_THREADS)
     return _pool.threads
 
 
 def run_sliced(job: Job, size: int, threads: int | None = None, grain: int = 128) -> None:
-    """Call `job(start, stop)` on slices that cover `range(size)`, at most one for each `grain` of it."""
+    """Run a job on several threads, and wait for it. An exception in any of them is raised here.
+
+    Args:
+        job: It is called as `job(start, stop)`, on slices that together cover `range(size)`.
+        size: The number of rows.
+        threads: The most threads to use. None follows `set_threads`.
+        grain: The fewest rows that are worth a thread.
+    """
     workers = min(threads or get_threads(), size // grain) - 1
     if workers < 1:
         job(0, size)

@@ -1,13 +1,12 @@
 """Refuses a batch that cannot fit, before anything is allocated."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import psutil
 
 from authors_env.errors import AuthorsError
+from authors_env.support.cgroups import memory_left
 
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _ALWAYS_FITS = 1 << 26
 _SPARE = 1 << 28  # for the compiler and the threads' stacks and heaps, which are mapped after a batch is
 
@@ -25,16 +24,12 @@ def _left_under_ulimits() -> Iterator[int]:
 
 def usable_memory() -> int:
     """Bytes free on the machine, or less under a container's limit, `ulimit -v` or `ulimit -d`."""
-    usable = min([int(psutil.virtual_memory().available), *_left_under_ulimits()])
-    for name in _CONTAINER_LIMITS:
-        try:
-            usable = min(usable, int(Path(name).read_text(encoding="ascii")))
-        except (OSError, ValueError):
-            continue
-    return usable
+    limits = [int(psutil.virtual_memory().available), memory_left(), *_left_under_ulimits()]
+    return min(limit for limit in limits if limit is not None)
 
 
 def refuse_unless_it_fits(what: str, count: int, bytes_each: int) -> None:
+    """Raise an error if `count` things of `bytes_each` cannot fit. `what` is the option that sets the count."""
     needed = count * bytes_each
     if needed > _ALWAYS_FITS and needed > (usable := usable_memory()):
         raise AuthorsError(
