@@ -1,6 +1,7 @@
 """Reading files as people save them, and writing files so that nothing is lost."""
 
-import codecs
+import io
+import json
 import os
 import secrets
 from pathlib import Path
@@ -8,23 +9,17 @@ from pathlib import Path
 from authors_env.errors import AuthorsError, brief
 
 PathLike = str | os.PathLike[str]
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def user_path(path: PathLike) -> Path:
-    """A path as typed, with `~` expanded."""
+    """`path` as it was typed, with `~` expanded."""
     if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
         raise AuthorsError(f"{brief(path)} is not a path")
     return Path(os.path.expanduser(path))
 
 
 def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
-    """A regular file's contents. One larger than `limit` bytes is refused unread."""
+    """The contents of a regular file, which errors call a `what`. One over `limit` bytes is refused unread."""
     path = user_path(path)
     try:
         if not path.is_file():
@@ -36,24 +31,25 @@ def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
         raise AuthorsError(f"{path}: cannot read this {what}: {error.strerror}") from None
 
 
-def read_text(path: PathLike, what: str, limit: int) -> str:
-    """Text in UTF-8, or in UTF-16 or UTF-32 with a byte-order mark, with any line endings."""
-    data = read_bytes(path, what, limit)
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+def decode_text(data: bytes, source: object, what: str) -> str:
+    """`data` as text, from UTF-8, UTF-16 or UTF-32, with any line endings. Errors call it a `what` from `source`."""
     try:
-        text = data.decode(encoding)
+        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise AuthorsError(f"{path}: line {line} is in an unknown encoding; save the {what} as UTF-8") from None
+        raise AuthorsError(f"{source}: line {line} is in an unknown encoding; save the {what} as UTF-8") from None
     if "\0" in text:
-        raise AuthorsError(
-            f"{path}: binary data, or an encoding like UTF-16 without its mark; save the {what} as UTF-8"
-        )
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        raise AuthorsError(f"{source}: this is binary data; save the {what} as UTF-8 text")
+    return text
+
+
+def read_text(path: PathLike, what: str, limit: int) -> str:
+    """The text of the file at `path`, as `decode_text` gives it. `what` and `limit` are as in `read_bytes`."""
+    return decode_text(read_bytes(path, what, limit), path, what)
 
 
 def write_atomically(path: PathLike, data: bytes | str, *, overwrite: bool = False) -> Path:
-    """Write all of `data` or nothing. An existing file is replaced only with `overwrite`."""
+    """Write all of `data` to `path`, or nothing. An existing file is replaced only with `overwrite`."""
     path = user_path(path)
     draft = path.parent / f".{secrets.token_hex(6)}.partial"
     try:

@@ -17,7 +17,7 @@ _OURS = (str(Path(__file__).parents[1]) + os.sep, os.path.dirname(importlib.__fi
 
 
 def described(error: BaseException) -> str:
-    """An exception in the user's code and where it arose, for a message that comes without a traceback."""
+    """An `error` in the user's code and where it arose, for a message that comes without a traceback."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(_OURS)]
     theirs = [frame for frame in frames if frame.filename == frames[0].filename]
     where = f" (at {theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
@@ -25,7 +25,7 @@ def described(error: BaseException) -> str:
 
 
 def make_importable(folder: str) -> None:
-    """Let a file import its neighbours, as a script can. They come last, so they hide no installed package."""
+    """Let the files in `folder` be imported, as a script's neighbours can. They hide no installed package."""
     if folder not in sys.path:
         sys.path.append(folder)
     importlib.invalidate_caches()
@@ -49,6 +49,7 @@ def _run_file(path: Path) -> ModuleType:
 
 
 def import_object(source: str, name: str) -> Any:
+    """Import `source`, a module's name or a .py file's path, and return its attribute `name`, which may be dotted."""
     path = user_path(source).absolute() if source.lower().endswith(".py") else None
     if path and not os.path.isfile(path):
         raise AuthorsError(f"{source}: no such Python file")
@@ -66,15 +67,17 @@ def import_object(source: str, name: str) -> Any:
 
 
 class SourceFile(NamedTuple):
+    """A user's Python file, and the hash of its contents when it was run."""
+
     path: str
     sha256: str
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """Unpickling runs the file again, since another process has no module of that name to import."""
         return _run_file, (Path(self.path),)
 
 
-def origin(target: Any) -> SourceFile | None:
+def origin(target: object) -> SourceFile | None:
     """The file that defines `target` or its class, if it was named as `file.py:name`."""
     module = sys.modules.get(getattr(target, "__module__", None) or "")
     return SourceFile(str(module.__file__), module.__sha256__) if module and hasattr(module, "__sha256__") else None

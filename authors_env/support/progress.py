@@ -1,48 +1,46 @@
 """Progress on standard error: a bar on a terminal, and an occasional plain line in a log or a pipe."""
 
+import io
+import math
 import sys
-from typing import Any
+import time
+from typing import NoReturn
 
 from tqdm import tqdm
 
 SECONDS_BETWEEN_LINES = 30.0
 _LINE = "{desc}: {percentage:.0f}%, {n:,} of {total:,}{unit}, {elapsed} so far, about {remaining} left{postfix}"
-_LINE_WITHOUT_TOTAL = "{desc}: {n:,}{unit}, {elapsed} so far{postfix}"
 
 
-class _Lines(tqdm):
-    """Prints only from `update`, and no more often than `mininterval`."""
+class _Log(io.StringIO):
+    """Takes each redrawing of a bar, and prints it as a whole line if `pause` seconds have passed since the last."""
 
-    monitor_interval = 0
+    def __init__(self, pause: float) -> None:
+        super().__init__()
+        self._pause = pause
+        self._printed_at = time.monotonic()
 
-    def display(self, msg: str | None = None, pos: int | None = None) -> None:
-        if msg is None:
-            print(self, file=sys.stderr, flush=True)
-
-    def set_postfix_str(self, s: str = "", refresh: bool | None = True) -> None:
-        super().set_postfix_str(s, refresh=False)
-
-    def clear(self, nolock: bool = False) -> None:
-        """A printed line stays."""
-
-    def close(self) -> None:
-        self.last_print_t = -float("inf")  # tqdm then takes it that there is no bar to wipe
-        super().close()
+    def write(self, text: str) -> int:
+        if text.strip() and time.monotonic() - self._printed_at >= self._pause:
+            self._printed_at = time.monotonic()
+            print(text.strip(), file=sys.stderr, flush=True)
+        return len(text)
 
 
-class _Silent(tqdm):
-    """Still counts, which a disabled `tqdm` does not."""
+def progress_bar(total: int, description: str, unit: str, initial: int = 0, show: bool = True) -> "tqdm[NoReturn]":
+    """A progress bar. Work that ends quickly shows nothing.
 
-    def update(self, n: float | None = 1) -> None:
-        self.n += n or 0
-
-
-def progress_bar(total: int | None, description: str, unit: str, initial: int = 0, show: bool = True) -> "tqdm[Any]":
-    """A `tqdm` that counts to `total` of `unit`, such as "games". Work that ends quickly shows nothing."""
-    shared: dict[str, Any] = {"desc": description, "unit": f" {unit.strip()}", "initial": initial, "smoothing": 0}
-    if not show or sys.stderr is None:
-        return _Silent(total=total, disable=True, **shared)
-    if sys.stderr.isatty():
-        return tqdm(total=total, delay=1, leave=False, dynamic_ncols=True, unit_scale=(total or 0) >= 10**5, **shared)
-    pause, line = SECONDS_BETWEEN_LINES, _LINE if total else _LINE_WITHOUT_TOTAL
-    return _Lines(total=total, delay=pause, mininterval=pause, miniters=0, bar_format=line, **shared)
+    Args:
+        total: The count at which the work is done.
+        description: What is being done, like "training".
+        unit: What is counted, like "games".
+        initial: The count to start from.
+        show: Without it the bar prints nothing, and still counts.
+    """
+    show = show and sys.stderr is not None
+    counting = {"desc": description, "total": total, "unit": f" {unit}", "initial": initial, "smoothing": 0}
+    if show and sys.stderr.isatty():
+        return tqdm(delay=1, leave=False, dynamic_ncols=True, unit_scale=total >= 10**5, **counting)
+    log = _Log(SECONDS_BETWEEN_LINES if show else math.inf)
+    # At position 0, a bar within another does not move the cursor.
+    return tqdm(file=log, bar_format=_LINE, position=0, leave=False, miniters=0, **counting)

@@ -1,5 +1,6 @@
 import io
 import sys
+from types import SimpleNamespace
 
 from authors_env.support import progress
 from authors_env.support.progress import progress_bar
@@ -11,15 +12,17 @@ class Terminal(io.StringIO):
 
 
 def test_off_a_terminal_progress_is_whole_lines_and_no_bar(monkeypatch, capsys):
-    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 1e-9)
-    with progress_bar(4000, "training", "steps", initial=1000) as bar:
-        bar.set_postfix_str("wins 30%")
-        bar.update(1000)
-        bar.update(1000)
+    clock = SimpleNamespace(monotonic=lambda: now)
+    monkeypatch.setattr(progress, "time", clock)
+    now = 0
+    with progress_bar(2, "sweeping", "runs"), progress_bar(4000, "training", "steps", initial=1000) as bar:
+        for now in (20, 40, 60, 80):
+            bar.update(500)
+            bar.set_postfix_str(f"wins {now}%")
     out, err = capsys.readouterr()
     first, second = err.splitlines()
     assert first.startswith("training: 50%, 2,000 of 4,000 steps")
-    assert second.endswith("wins 30%")
+    assert second.endswith(("wins 60%", "wins 80%"))
     assert not out
     assert not {"\r", "\x1b"} & set(err)
 
