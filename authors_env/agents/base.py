@@ -24,6 +24,12 @@ class Agent(ABC):
     driver = OUTSIDE
     # Whether its move may depend on the earlier decisions that it was shown, and not only on the view.
     remembers = False
+    # Whether it is a user's own code, which may also remember from one game to the next.
+    runs_user_code = False
+    # Whether `choose` reads `tables.game(row)`, for which the tables must record their actions.
+    needs_log = True
+    # How many requests to a server it may have open at once; None if it makes none.
+    concurrency: int | None = None
     has_probabilities = False
     """Whether the agent can say how likely each of its moves is. If it cannot, `probabilities` raises."""
 

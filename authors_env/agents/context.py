@@ -69,7 +69,7 @@ class ContextTracker:
     """
 
     def __init__(self) -> None:
-        self._visits: dict[weakref.ref[Any], _Visits] = {}
+        self._visits: dict[weakref.ref[object], _Visits] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {"visits": [(source(), visits) for source, visits in self._visits.items()]}
@@ -83,7 +83,7 @@ class ContextTracker:
 
     def of_rows(self, tables: Tables, rows: Rows) -> Context:
         """The context of the seats on turn in `rows`, which are taken to decide now."""
-        started, seats = tables.seatings["games_started"][rows], tables.turn[rows]
+        started, seats = tables.games_started[rows], tables.turn[rows]
         return self._context(tables, (tables.count, tables.rules.players), rows, started, seats, deciding=True)
 
     def of_view(self, view: View, *, deciding: bool = True) -> Context:

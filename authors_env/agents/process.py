@@ -1,17 +1,20 @@
 """A child process that answers each line with a line, in bounded time and memory, and does not outlive its use."""
 
 import os
-import selectors
+import queue
 import signal
 import subprocess
 import sys
-import time
+import threading
 import weakref
 from contextlib import suppress
-from typing import IO, cast
+from io import BufferedReader, BufferedWriter
+
+import psutil
 
 MAX_ANSWER = 2**16  # bytes
 MAX_DIAGNOSTICS = 2**20  # bytes on standard error for each answer
+ONLY_ANSWERS = "Anything but answers belongs on standard error"
 _GRACE = 2  # seconds to finish once its input has ended
 
 
@@ -19,106 +22,98 @@ class ProgramFault(Exception):
     """What the program did wrong, worded to follow its name."""
 
 
-def _relay(diagnostics: bytes) -> None:
-    with suppress(OSError, ValueError):
-        print(diagnostics.decode(errors="replace"), end="", file=sys.stderr, flush=True)
+class Program:
+    """A running program. Each of its pipes has a thread, since Windows cannot wait on a pipe with a time limit.
 
+    Args:
+        arguments: The program's path and its arguments.
+        owner: The program is ended when this object is freed, or else when Python exits.
+    """
 
-def _end(process: "subprocess.Popen[bytes]", parent: int, grace: float) -> None:
-    if os.getpid() != parent:
-        return
-    stdin, stdout, stderr = cast(list[IO[bytes]], [process.stdin, process.stdout, process.stderr])
-    try:
-        stdin.close()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(grace)
-    finally:
-        # The whole group, since a launcher may have left children of its own.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-        _relay(stderr.read(MAX_ANSWER) or b"")
-        stdout.close()
-        stderr.close()
-
-
-class Conversation:
-    def __init__(self, arguments: list[str]) -> None:
-        if os.name != "posix":
-            raise ProgramFault("cannot be started: programs as agents need Linux or macOS")
+    def __init__(self, arguments: list[str], owner: object) -> None:
         pipe = subprocess.PIPE
         try:
-            process = subprocess.Popen(arguments, 0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+            self._process = subprocess.Popen(arguments, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
         except (OSError, ValueError) as error:
             raise ProgramFault(f"cannot be started: {getattr(error, 'strerror', error)}") from None
-        self._process, self._parent = process, os.getpid()
-        self._finalizer = weakref.finalize(self, _end, process, self._parent, _GRACE)
-        pipes = cast(list[IO[bytes]], [process.stdin, process.stdout, process.stderr])
-        self._stdin, self._stdout, self._stderr = descriptors = [pipe.fileno() for pipe in pipes]
-        for descriptor in descriptors:
-            os.set_blocking(descriptor, False)
+        self._parent = os.getpid()
+        self._finalizer = weakref.finalize(owner, self._end, _GRACE)
+        self._requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()  # an empty one ends the input
+        self._answers: queue.SimpleQueue[bytes | ProgramFault] = queue.SimpleQueue()
+        self._diagnostics = 0  # bytes since the latest request
+        threading.Thread(target=self._write_requests, args=[self._process.stdin], daemon=True).start()
+        threading.Thread(target=self._read_answers, args=[self._process.stdout], daemon=True).start()
+        self._relay = threading.Thread(target=self._relay_diagnostics, args=[self._process.stderr], daemon=True)
+        self._relay.start()
 
     @property
     def is_open(self) -> bool:
-        """False in a forked child too, which must not talk to its parent's program."""
+        """Whether it can be asked. A forked child must not talk to its parent's program."""
         return self._finalizer.alive and os.getpid() == self._parent
 
-    def close(self, grace: float = _GRACE) -> None:
-        if self._finalizer.detach():
-            _end(self._process, self._parent, grace)
-
     def ask(self, line: bytes, timeout: float) -> bytes:
+        """Send `line`, and wait at most `timeout` seconds for the answer. A `ProgramFault` ends the program."""
         try:
-            return self._exchange(line + b"\n", timeout)
+            return self._exchange(line, timeout)
         except BaseException:
             # Also on an interrupt: the answer that is still to come would be taken for the next one.
             self.close(grace=0)
             raise
 
-    def _exchange(self, unsent: bytes, timeout: float) -> bytes:
-        deadline, answer, diagnostics = time.monotonic() + timeout, b"", 0
-        with selectors.DefaultSelector() as selector:
-            selector.register(self._stdout, selectors.EVENT_READ)
-            selector.register(self._stderr, selectors.EVENT_READ)
-            selector.register(self._stdin, selectors.EVENT_WRITE)
-            while not answer.endswith(b"\n"):
-                if (left := deadline - time.monotonic()) <= 0:
-                    raise ProgramFault(
-                        f"gave no answer within {timeout:g} seconds. It must flush each line; "
-                        "to allow it longer, put ,timeout=SECONDS after the command"
-                    )
-                ready = {key.fd for key, _ in selector.select(left)}
-                if self._stderr in ready:
-                    _relay(said := os.read(self._stderr, MAX_ANSWER))
-                    if not said:
-                        selector.unregister(self._stderr)
-                    if (diagnostics := diagnostics + len(said)) > MAX_DIAGNOSTICS:
-                        raise ProgramFault(f"flooded its standard error: over {MAX_DIAGNOSTICS:,} bytes for one move")
-                if self._stdout in ready:
-                    answer += self._read(answer, unasked=bool(unsent))
-                elif self._stdin in ready and not (unsent := self._write(unsent)):
-                    selector.unregister(self._stdin)
+    def close(self, grace: float = _GRACE) -> None:
+        """End its input, and after `grace` seconds kill whatever is left of it."""
+        if self._finalizer.detach():
+            self._end(grace)
+
+    def _exchange(self, line: bytes, timeout: float) -> bytes:
+        if not self._answers.empty():
+            unasked = self._next_line(timeout)[:100].decode(errors="replace")
+            raise ProgramFault(f"wrote more than one line for a request: {unasked!r}. {ONLY_ANSWERS}")
+        self._diagnostics = 0
+        self._requests.put(line + b"\n")
+        return self._next_line(timeout)
+
+    def _next_line(self, timeout: float) -> bytes:
+        try:
+            answer = self._answers.get(timeout=timeout)
+        except queue.Empty:
+            raise ProgramFault(
+                f"gave no answer within {timeout:g} seconds. It must flush each line; "
+                "to allow it longer, put ,timeout=SECONDS after the command"
+            ) from None
+        if isinstance(answer, ProgramFault):
+            raise answer
         return answer.strip()
 
-    def _write(self, unsent: bytes) -> bytes:
+    def _write_requests(self, stdin: BufferedWriter) -> None:
         try:
-            return unsent[os.write(self._stdin, unsent) :]
-        except BlockingIOError:
-            return unsent
-        except BrokenPipeError:
-            raise self._gone("stopped reading its input") from None
+            with stdin:
+                while request := self._requests.get():
+                    stdin.write(request)
+                    stdin.flush()
+        except OSError:
+            self._answers.put(self._gone("stopped reading its input"))
 
-    def _read(self, so_far: bytes, *, unasked: bool) -> bytes:
-        if not (more := os.read(self._stdout, MAX_ANSWER)):
-            raise self._gone("closed its output")
-        if len(so_far) + len(more) > MAX_ANSWER:
-            raise ProgramFault(f"flooded its output: an answer is one line of at most {MAX_ANSWER:,} bytes")
-        if unasked or b"\n" in more[:-1]:
-            raise ProgramFault(
-                f"wrote more than one line for each request: {(so_far + more)[:100].decode(errors='replace')!r}. "
-                "Anything but answers belongs on standard error"
-            )
-        return more
+    def _read_answers(self, stdout: BufferedReader) -> None:
+        with stdout:
+            while (line := stdout.readline(MAX_ANSWER)).endswith(b"\n") and self._answers.qsize() < 2:
+                self._answers.put(line)
+            if line.endswith(b"\n") or len(line) == MAX_ANSWER:
+                fault = ProgramFault(f"flooded its output: an answer is one line of at most {MAX_ANSWER:,} bytes")
+            else:
+                fault = self._gone("closed its output")
+            self._answers.put(fault)
+
+    def _relay_diagnostics(self, stderr: BufferedReader) -> None:
+        with stderr:
+            while said := stderr.read1():
+                with suppress(OSError, ValueError):
+                    print(said.decode(errors="replace"), end="", file=sys.stderr, flush=True)
+                self._diagnostics += len(said)
+                if self._diagnostics > MAX_DIAGNOSTICS:
+                    flood = f"flooded its standard error: over {MAX_DIAGNOSTICS:,} bytes for one move"
+                    self._answers.put(ProgramFault(flood))
+                    return
 
     def _gone(self, otherwise: str) -> ProgramFault:
         try:
@@ -126,3 +121,26 @@ class Conversation:
         except subprocess.TimeoutExpired:
             return ProgramFault(otherwise)
         return ProgramFault(f"exited with status {status}" if status >= 0 else f"was ended by signal {-status}")
+
+    def _end(self, grace: float) -> None:
+        if os.getpid() != self._parent:
+            return
+        try:
+            self._requests.put(b"")
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(grace)
+        finally:
+            self._kill_with_children()
+            self._process.wait()
+        # Its last words come before our error message. The garbage collector may run this on that very thread.
+        if threading.current_thread() is not self._relay:
+            self._relay.join(_GRACE)
+
+    def _kill_with_children(self) -> None:
+        with suppress(OSError, psutil.Error):
+            if hasattr(os, "killpg"):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            else:
+                for child in psutil.Process(self._process.pid).children(recursive=True):
+                    child.kill()
+        self._process.kill()

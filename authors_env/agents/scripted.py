@@ -1,6 +1,7 @@
 """The compiled baselines as agents."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from authors_env.agents.base import Agent
 from authors_env.bots.baselines import BASELINES
@@ -8,18 +9,38 @@ from authors_env.engine.records import spec_of
 from authors_env.rules import Rules
 from authors_env.support.seeds import stream_key
 from authors_env.tables.kernels import baseline_rows
+from authors_env.tables.tables import Rows, Tables
 from authors_env.view import View
+
+_ONLY_ROW = np.zeros(1, np.int64)
 
 
 class Baseline(Agent):
+    """One of the five scripted baselines.
+
+    Args:
+        name: Which one, as in `BASELINES`.
+        rules: The rules that it plays by.
+        seed: Fixes its random choices when it is asked from Python. Seated in `Tables`, it draws from the game's key.
+    """
+
+    needs_log = False
+
     def __init__(self, name: str, rules: Rules, seed: int) -> None:
         super().__init__(name, rules)
         self.driver = BASELINES.index(name) + 1
         self._key = stream_key(seed, "baseline")
         self._moves = 0
 
+    def choose(self, tables: Tables, rows: Rows) -> Rows:
+        return self._actions(tables.games, rows)
+
     def _action(self, view: View) -> int:
-        action, row, driver = np.empty(1, np.int64), np.zeros(1, np.int64), np.full(1, self.driver, np.int64)
-        baseline_rows(spec_of(self.rules), view._records, row, driver, self._key, self._moves, action)
-        self._moves += 1
-        return int(action[0])
+        return int(self._actions(view._records, _ONLY_ROW)[0])
+
+    def _actions(self, games: NDArray[np.void], rows: Rows) -> Rows:
+        actions = np.empty(len(rows), np.int64)
+        drivers = np.full(len(rows), self.driver, np.int64)
+        baseline_rows(spec_of(self.rules), games, rows, drivers, self._key, self._moves, actions)
+        self._moves += len(rows)
+        return actions

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import IO, Any
+from typing import IO
 
 from authors_env.agents.base import Agent
 from authors_env.agents.program import PROTOCOL
@@ -33,7 +33,8 @@ class _Table:
             reader = Reader()
         for line in lines[len(reader.lines) :]:
             reader.add(line)
-        view, self.readers[seat] = reader.view(), reader
+        view = View.from_reader(reader)
+        self.readers[seat] = reader
         # A shorter history is another game under the same id.
         if self.log is None or self.log.rules != view.rules or len(view._log.words) < len(self.log.words):
             self.log = EventLog(view.rules)
@@ -42,13 +43,17 @@ class _Table:
 
 
 class Server:
-    """`agent_for` is called once for each set of rules that the transcripts name."""
+    """Answers requests in the form that `program:` agents get them.
+
+    Args:
+        agent_for: Makes the agent. It is called once for each set of rules that the transcripts name.
+    """
 
     def __init__(self, agent_for: Callable[[Rules], Agent]) -> None:
         self._agent_for = lru_cache(_MAX_RULES)(agent_for)
         self._tables: OrderedDict[str, _Table] = OrderedDict()
 
-    def _table(self, request: dict[str, Any]) -> _Table:
+    def _table(self, request: dict[str, object]) -> _Table:
         if isinstance(finished := request.get("finished"), list):
             for game in finished:
                 self._tables.pop(repr(game), None)
@@ -81,13 +86,14 @@ class Server:
         return move
 
     def answer(self, line: bytes) -> dict[str, str]:
+        """The answer to one `line` of JSON: a move, or an error that says what is wrong with the request."""
         try:
             return {"move": self._move(line)}
         except AuthorsError as error:
             return {"error": str(error)}
 
     def answers(self, requests: IO[bytes]) -> Iterator[dict[str, str]]:
-        """An answer for each line that is not blank, until the input ends."""
+        """An answer for each line of `requests` that is not blank, until they end."""
         while line := requests.readline(MAX_REQUEST + 1):
             if len(line) > MAX_REQUEST:
                 raise AuthorsError(f"a request may have at most {MAX_REQUEST:,} bytes")
@@ -95,7 +101,7 @@ class Server:
                 yield self.answer(line)
 
 
-def _is_move(view: View, text: Any, move: str) -> bool:
+def _is_move(view: View, text: str, move: str) -> bool:
     try:
         return bool(text == move or view.describe(view.to_actions(text)[0]) == move)
     except AuthorsError:

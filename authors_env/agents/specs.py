@@ -4,11 +4,10 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from authors_env.errors import AuthorsError, brief
 from authors_env.support.files import user_path
-from authors_env.support.labels import printable as printable
+from authors_env.support.labels import printable
 
 AGENTS = {
     "random": "asks at random",
@@ -25,9 +24,10 @@ MAX_SPEC_LENGTH = 5000
 CHECKPOINT, PICKLE = ".safetensors", ".zip"
 FINAL = f"final{CHECKPOINT}"
 _MODULE = re.compile(r"[\w.]+:[\w.]+")
-# A path may hold commas, so it is known by how it ends.
+_NAME_IN_FILE = re.compile(r"(?<=\.py):[\w.]+$", re.IGNORECASE)
+# A path with commas that does not exist is known by how it ends.
 _FILE = re.compile(r"(.*?(?:\.safetensors|\.zip|\.py:[\w.]+))\s*(?:,(.*))?", re.IGNORECASE | re.DOTALL)
-PROGRAM = "program:"
+PROGRAM, LANGUAGE_MODEL = "program:", "llm:"
 # A command may hold commas too, so only these count as its options.
 _PROGRAM_OPTION = re.compile(r",\s*(?:timeout|name)\s*=[^,\"']*$", re.IGNORECASE)
 
@@ -40,30 +40,43 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Spec:
-    """`target` is a name, `module:name`, a Path, a Command or an object. Tables and errors call the agent `label`."""
+class ModelName:
+    """What follows `llm:`. It may hold slashes, colons and dots, and is still no path and no `module:name`."""
 
-    target: Any
+    name: str
+
+
+@dataclass(frozen=True)
+class Spec:
+    """An agent as the user gave it, with its options split off.
+
+    Attributes:
+        target: A name or `module:name` as a `str`, a `Path`, a `Command`, a `ModelName`, or the user's own object.
+        label: What results and error messages call the agent.
+        options: The options that were typed after it, still as text.
+    """
+
+    target: object
     label: str
-    options: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, str] = field(default_factory=dict)
 
 
 def _split(text: str) -> tuple[str, str]:
-    if os.path.exists(user_path(text)):
-        return text, ""
+    """The target, and the text of the options. A path may hold commas, so the longest one that exists is taken."""
+    for end in reversed([found.start() for found in re.finditer(",|$", text)]):
+        head = text[:end].strip()
+        path = _NAME_IN_FILE.sub("", head)
+        if path and os.path.exists(user_path(path)):
+            return head, text[end + 1 :]
     head, _, tail = (part.strip() for part in text.partition(","))
-    if head.lower() in AGENTS or _MODULE.fullmatch(head):
-        return head, tail
-    if found := _FILE.fullmatch(text):
+    is_name = head.lower() in AGENTS or _MODULE.fullmatch(head)
+    if not is_name and (found := _FILE.fullmatch(text)):
         return found[1], found[2] or ""
-    for place in reversed(range(1, len(text))):
-        if text[place] == "," and os.path.isdir(user_path(text[:place])):
-            return text[:place], text[place + 1 :]
     return head, tail
 
 
-def _options(text: str, label: str) -> dict[str, Any]:
-    options: dict[str, Any] = {}
+def _options(text: str, label: str) -> dict[str, str]:
+    options: dict[str, str] = {}
     for pair in filter(str.strip, text.split(",")):
         key, equals, value = (part.strip() for part in pair.partition("="))
         if not key or not equals:
@@ -83,7 +96,18 @@ def _program(text: str, label: str) -> Spec:
     return Spec(Command(line.strip()), label, _options(text[len(line) :], label))
 
 
-def read_spec(agent: Any) -> Spec:
+def _language_model(text: str) -> Spec:
+    model, _, tail = (part.strip() for part in text.partition(","))
+    # A key may have been typed among the options, so no message quotes them.
+    label = printable(LANGUAGE_MODEL + model)
+    try:
+        return Spec(ModelName(model), label, _options(tail, label))
+    except AuthorsError:
+        raise AuthorsError(f"{label}: options follow as KEY=VALUE, each once, like {label},temperature=0") from None
+
+
+def read_spec(agent: object) -> Spec:
+    """Split `agent`, which is anything that `make_agent` takes, into its target and its options."""
     if isinstance(agent, Spec):
         return agent
     if isinstance(agent, os.PathLike):
@@ -99,6 +123,8 @@ def read_spec(agent: Any) -> Spec:
     label = printable(text)
     if text.lower().startswith(PROGRAM):
         return _program(text[len(PROGRAM) :], label)
+    if text.lower().startswith(LANGUAGE_MODEL):
+        return _language_model(text[len(LANGUAGE_MODEL) :])
     head, tail = _split(text)
     is_file = Path(head).suffix.lower() in (CHECKPOINT, PICKLE)
     return Spec(user_path(head) if is_file else head, label, _options(tail, label))

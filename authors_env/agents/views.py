@@ -7,8 +7,9 @@ import numpy as np
 
 from authors_env.observation.layout import Encoding, Part, observation_layout
 from authors_env.rules import Rules
+from authors_env.seat_view import move_texts
 from authors_env.tables.tables import Rows, Tables
-from authors_env.view import View, move_texts
+from authors_env.view import View
 
 _ENCODING = Encoding("belief", 0)
 _WORTH_A_BATCH = 16  # rows
@@ -20,8 +21,9 @@ def _belief_part(rules: Rules) -> Part:
 
 
 def views_on_turn(tables: Tables, rows: Rows) -> Iterator[View]:
-    """A call into compiled code costs more than the mask or belief that it works out, so one call serves all rows.
+    """The view of the seat on turn in each of the `rows` of `tables`, with its mask and belief worked out already.
 
+    A call into compiled code costs more than the mask or belief that it works out, so one call serves all rows.
     Each view gets bytes of its own: a slice would show it the other tables.
     """
     rules, seats = tables.rules, tables.turn[rows]

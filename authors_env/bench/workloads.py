@@ -44,7 +44,7 @@ def batch(rules: Rules, observation: str, *, reuse_buffers: bool = True, threads
 def one_seat_vector(rules: Rules) -> Workload:
     games = OneSeatVectorEnv(rules, GAMES, autoreset_mode="SameStep", reuse_buffers=True, threads=1)
     games.reset(seed=0)
-    yield from _stepped(games._learners.tables, games.step)
+    yield from _stepped(games._episodes.tables, games.step)
 
 
 def aec_loop(table: Any) -> Workload:

@@ -5,7 +5,6 @@ import contextlib
 import itertools
 import json
 from importlib import resources
-from typing import Any
 
 from authors_env.agents.specs import AGENTS
 from authors_env.errors import AuthorsError
@@ -16,11 +15,13 @@ _OTHER_AGENTS = {
     "FILE.safetensors": "a checkpoint",
     "FILE.zip": "a MaskablePPO save; needs --trust-pickle",
     "MODULE:NAME, FILE.py:NAME": "your own class with act(view), or function of (observations, masks)",
-    "program:COMMAND": "a program in any language, which answers each transcript with a move",
+    "program:COMMAND": "a program in any language, which answers each request with a move",
+    "llm:MODEL": "a language model behind an OpenAI-compatible server",
 }
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's flags to `parser`."""
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
@@ -44,11 +45,12 @@ def _champions() -> dict[str, str]:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Print the lists, as text or as JSON."""
     games = {
         game: f"{preset.summary}; {', '.join(map(str, preset.player_counts))} players; {preset.env_name}-v0"
         for game, preset in PRESETS.items()
     }
-    sections: dict[str, Any] = {
+    sections: dict[str, dict[str, str]] = {
         "games": games,
         "agents": AGENTS | _OTHER_AGENTS,
         "configs": _configs(),

@@ -9,7 +9,7 @@ from authors_env.support.values import choice
 
 
 def assignments(pairs: Iterable[str]) -> dict[str, str]:
-    """`KEY=VALUE` words as a dict. The values stay text, for whoever knows their types to check."""
+    """`pairs` like `KEY=VALUE`, as a dict. The values stay text, for whoever knows their types to check."""
     found: dict[str, str] = {}
     for pair in pairs:
         key, equals, value = (part.strip() for part in pair.partition("="))
@@ -22,6 +22,7 @@ def assignments(pairs: Iterable[str]) -> dict[str, str]:
 
 
 def add_rules_flags(parser: argparse.ArgumentParser) -> None:
+    """Add `--game` and `--set` to `parser`. `chosen_rules` reads them."""
     parser.add_argument("--game", metavar="NAME", help="a preset (see `authors list`)")
     parser.add_argument(
         "--set", action="append", default=[], metavar="OPTION=VALUE", help="an option of the rules, like players=5"

@@ -1,6 +1,7 @@
 import copy
 import gc
 import pickle
+import shutil
 import subprocess
 import sys
 import weakref
@@ -10,8 +11,9 @@ import numpy as np
 import pytest
 
 from authors_env import AuthorsError, Game, IllegalMove, Rules, View, evaluate, make_agent, observation_layout
-from authors_env.agents.names import imports_code
-from authors_env.agents.specs import Command, read_spec
+from authors_env.agents.names import imports_code, own_rules
+from authors_env.agents.specs import Command, ModelName, read_spec
+from authors_env.networks.checkpoint import champion_path
 
 BOT = """
 import random
@@ -82,11 +84,40 @@ def play_on(game, agent, moves=40):
         ("a,b.ZIP,observation=history", Path("a,b.ZIP"), {"observation": "history"}),
         ("~/m.zip", Path.home() / "m.zip", {}),
         ("a,b/bot.py:Bot,weights=w.zip", "a,b/bot.py:Bot", {"weights": "w.zip"}),
+        (
+            r"C:\runs\new,old\final.safetensors,sample=true",
+            Path(r"C:\runs\new,old\final.safetensors"),
+            {"sample": "true"},
+        ),
+        (r"C:\bots\new.py:Bot,table=D:\t\n.csv", r"C:\bots\new.py:Bot", {"table": r"D:\t\n.csv"}),
+        (
+            "LLM: meta/llama-3.1:8b.zip ,url=http://localhost:1/v1",
+            ModelName("meta/llama-3.1:8b.zip"),
+            {"url": "http://localhost:1/v1"},
+        ),
         ("pack.bots:Bot,weights=w.zip", "pack.bots:Bot", {"weights": "w.zip"}),
     ],
 )
 def test_options_are_told_from_commas_in_a_path(text, target, options):
     assert (read_spec(text).target, read_spec(text).options) == (target, options)
+
+
+@pytest.mark.parametrize("folder", ["lr=1,wide", "closer,name=x", r"runs\new", "a.zip,b"])
+def test_a_runs_folder_may_have_any_name(folder, tmp_path, monkeypatch):
+    (tmp_path / folder).mkdir()
+    shutil.copy(champion_path(Rules("go-fish")), tmp_path / folder / "final.safetensors")
+    monkeypatch.chdir(tmp_path)
+    for typed in (folder, f"{folder},name=mine", f"./{folder}/ , sample=true", f"{folder}/final.safetensors,name=mine"):
+        assert own_rules([typed]) == Rules("go-fish"), typed
+        assert set(read_spec(typed).options) <= {"name", "sample"}
+
+
+def test_a_language_model_needs_trust_and_its_options_reach_no_message():
+    assert imports_code("llm:small")
+    assert read_spec("llm:small,api_key=secret").label == "llm:small"
+    with pytest.raises(AuthorsError, match="KEY=VALUE") as caught:
+        read_spec("llm:small,secret")
+    assert "secret" not in str(caught.value)
 
 
 def test_names_take_any_letter_case_and_a_label():
@@ -252,7 +283,6 @@ def test_a_command_keeps_its_commas_and_counts_as_code(text, line, options):
 
 
 def test_a_checkpoints_code_runs_only_when_trusted_and_its_rules_are_read_without_it(tmp_path):
-    from authors_env.agents.names import own_rules
     from authors_env.networks.checkpoint import untrained
 
     (tmp_path / "net.py").write_text(NET, encoding="utf-8")
@@ -267,7 +297,5 @@ def test_a_checkpoints_code_runs_only_when_trusted_and_its_rules_are_read_withou
 
 
 def test_champion_v0_is_the_first_releases_file():
-    from authors_env.networks.checkpoint import champion_path
-
     agent = make_agent("Champion-V0,sample=true", "go-fish")
     assert (agent.name, agent.checkpoint.path) == ("champion-v0,sample=true", champion_path(agent.rules, version=0))

@@ -6,6 +6,7 @@ import io
 import json
 import shlex
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -104,6 +105,36 @@ def test_requests_tell_games_and_seats_apart(tmp_path):
     assert all(f"seat {one['seat']}\n" in one["transcript"] for one in requests)
 
 
+@pytest.mark.parametrize("rules", [Rules("go-fish", ranks=7), Rules("literature", players=4, suits=2, max_asks=30)])
+def test_a_requests_events_alone_give_its_hand_sizes_and_books(rules, tmp_path):
+    notes, game = tmp_path / "requests", Game(rules, 3)
+    agent = program(f"for line in sys.stdin:\n    open({str(notes)!r}, 'a').write(line); {FIRST_MOVE}", rules)
+    closer, dealt = make_agent("closer", rules, seed=0), game.hand_sizes
+    while not game.over:
+        agent.act(view := game.view(game.turn))
+        game.play(closer.act(view))
+    agent.close()
+    requests = [json.loads(line) for line in notes.read_text().splitlines()]
+    for request in requests:
+        sizes, books = list(dealt), [0] * rules.sides
+        for event in request["events"]:
+            if event["kind"] == "ask":
+                sizes[event["seat"]] += len(event["given"]) + event["drew"]
+                sizes[event["target"]] -= len(event["given"])
+            elif event["kind"] == "refill":
+                sizes[event["seat"]] += event["count"]
+            elif event["kind"] == "book":
+                sizes[event["seat"]] -= 4
+                books[event["seat"] % rules.sides] += 1
+            elif event["kind"] == "claim":
+                for holder in event["holders"]:
+                    sizes[holder] -= 1
+                books[(event["seat"] + (event["outcome"] == "lost")) % 2] += event["outcome"] != "void"
+        assert (request["hand_sizes"], request["books"]) == (sizes, books)
+        assert bool(request["open_claim"]) == request["legal_moves"][0].startswith("name")
+    assert any(requests[-1]["books"])
+
+
 def ended(pid):
     """Whether the process is gone, or dead and only waiting for the system to collect it."""
     for _ in range(200):
@@ -133,22 +164,44 @@ def with_a_child(pids):
         ("time.sleep(120)", "gave no answer within 0.3 seconds"),
         ("while True: sys.stdout.write('x' * 4096)", "flooded its output"),
         ("while True: sys.stderr.write('x' * 4096)", "flooded its standard error"),
-        ("os.write(1, b'hello\\nworld\\n')", "more than one line"),
+        ("os.write(1, b'hello\\nworld\\n')", "answered 'hello', .*belongs on standard error"),
+        ("os.close(1); time.sleep(120)", "closed its output"),
         ("os.write(1, b'\\xff ask 1 2C\\n')", "where a line like"),
         ("print(json.dumps({'move': 7}), flush=True)", "where a line like"),
         ("print(json.dumps({'error': 'no idea'}), flush=True)", "reported the error 'no idea'"),
         ("print(json.dumps({'move': 'ask 9 2C'}), flush=True)", "made an illegal move: 'ask 9 2C'"),
     ],
 )
-def test_a_program_that_fails_is_named_with_the_position_and_leaves_no_process(misdeed, message, tmp_path):
+def test_a_program_that_fails_is_named_with_the_position_and_leaves_no_process(misdeed, message, tmp_path, monkeypatch):
     script = f"{with_a_child(tmp_path / 'pids')}line = input(); {FIRST_MOVE}\ninput()\n{misdeed}\nsys.stdin.read()"
     agent, game = program(script), Game(seed=0)
     game.play(move := agent.act(game.view(0)))
-    agent.timeout = 0.3 if "sleep" in misdeed else agent.timeout
+    agent.timeout = 0.3 if "no answer" in message else agent.timeout
+    monkeypatch.setattr("authors_env.agents.process._GRACE", 0.3 if "closed" in message else 10)
     where = rf"in seat {game.turn} of game \d+, after line 6 of the transcript, '0 {move}"
     with pytest.raises(AuthorsError, match=f"^bot .*{message}.*{where}") as caught:
         agent.act(game.view(game.turn))
     assert isinstance(caught.value, IllegalMove) == ("illegal" in message)
+    assert all(ended(int(pid)) for pid in (tmp_path / "pids").read_text().split())
+
+
+def test_a_second_line_is_never_taken_for_the_next_answer():
+    agent, view = program(f"for line in sys.stdin: {FIRST_MOVE}; {FIRST_MOVE}"), Game(seed=0).view(0)
+    agent.act(view)
+    while agent._program._answers.empty():
+        time.sleep(0.01)
+    with pytest.raises(AuthorsError, match="more than one line"):
+        agent.act(view)
+
+
+def test_a_program_and_its_children_end_where_there_are_no_process_groups(tmp_path, monkeypatch):
+    agent = program(f"{with_a_child(tmp_path / 'pids')}line = input(); {FIRST_MOVE}\ntime.sleep(120)")
+    view = Game(seed=0).view(0)
+    agent.act(view)
+    monkeypatch.delattr("os.killpg")
+    agent.timeout = 0.05
+    with pytest.raises(AuthorsError, match="no answer"):
+        agent.act(view)
     assert all(ended(int(pid)) for pid in (tmp_path / "pids").read_text().split())
 
 
@@ -177,4 +230,22 @@ def test_a_program_ends_with_its_agent_and_a_copy_has_its_own(tmp_path):
 )
 def test_a_wrong_command_is_refused_before_any_game(command, options, message):
     with pytest.raises(AuthorsError, match=f"^bot: {message}"):
-        ProgramAgent("bot", Rules(), command, **options)
+        make_agent(f"program:{command}", name="bot", **options)
+
+
+@pytest.mark.parametrize(
+    ("platform", "command", "words"),
+    [
+        (
+            "win32",
+            r"""C:\Users\O'Hara\bot.exe "D:\my books\" #1""",
+            [r"C:\Users\O'Hara\bot.exe", "D:\\my books\\", "#1"],
+        ),
+        ("win32", r"py \\server\bots\new.py", ["py", r"\\server\bots\new.py"]),
+        ("linux", r"./my\ bot 'a\b' #1", ["./my bot", r"a\b", "#1"]),
+    ],
+)
+def test_a_command_is_split_as_the_systems_shells_do(platform, command, words, monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr(sys, "platform", platform)
+    assert make_agent(f"program:{command},timeout=5").arguments == words
