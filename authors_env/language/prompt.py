@@ -5,7 +5,7 @@ The parts that change least come first, so that a server can reuse its work on t
 
 from collections.abc import Iterator
 
-from authors_env.events import Deal
+from authors_env.events import Ask, Deal
 from authors_env.language.certainties import certainties
 from authors_env.language.rulebook import counted, rulebook, spaced
 from authors_env.seat_view import SeatView
@@ -35,7 +35,7 @@ def sentences(view: SeatView, start: int) -> Iterator[str]:
     for index, event in enumerate(view.history[start:], start):
         if index in dealt:
             yield f"{event} You are dealt {spaced(dealt[index])}."
-        elif index in draws:
+        elif index in draws and not (isinstance(event, Ask) and event.lucky):
             yield f"{event} You drew {spaced(draws[index])}."
         else:
             yield str(event)
@@ -100,9 +100,9 @@ def _deductions(view: SeatView) -> Iterator[str]:
     lines = []
     for hand in certainties(view):
         facts = {
-            "holds": hand.holds,
-            "holds at least one card of each of the books": hand.holds_some_of,
-            "holds no card of the books": hand.holds_none_of,
+            "holds" if view.rules.ask == "card" else "holds the ranks": hand.holds,
+            "holds at least one card in each of these books:": hand.holds_some_of,
+            "holds no card in these books:": hand.holds_none_of,
             "does not hold": hand.lacks,
         }
         known = "; ".join(f"{fact} {spaced(names)}" for fact, names in facts.items() if names)

@@ -29,7 +29,7 @@ def _cards(rules: Rules) -> Iterator[str]:
     deck = rules.deck
     yield f"The seats are numbered 0 to {rules.players - 1}. The next seat after the last is seat 0."
     if rules.teams:
-        even, odd = (spaced(range(team, rules.players, 2)) for team in range(2))
+        even, odd = (", ".join(map(str, range(team, rules.players, 2))) for team in range(2))
         yield f"Seats {even} are team 0, and seats {odd} are team 1. Teammates cannot talk or see each other's cards."
     ranks, suits = {card[0] for card in deck.cards}, {card[1] for card in deck.cards}
     letters = [f"{rank} is {word}" for word, rank in RANK_WORDS.items() if rank in ranks and rank.isalpha()]

@@ -6,7 +6,7 @@ import pytest
 from mixes import lively_action, mixes
 
 from authors_env import Game, IllegalMove, MalformedMove, Rules
-from authors_env.language.reply import MAX_REPLY_LENGTH, read_reply
+from authors_env.language.reply import MAX_REPLY_LENGTH
 
 
 def view_holding(rules, *cards):
@@ -69,7 +69,7 @@ CLAIM = "claim low-C 0 0 2 4 0 2"
     ],
 )
 def test_the_move_is_found(reply):
-    assert read_reply(AUTHORS, reply) == "ask 2 JC"
+    assert AUTHORS.read_reply(reply) == "ask 2 JC"
 
 
 @pytest.mark.parametrize(
@@ -80,6 +80,7 @@ def test_the_move_is_found(reply):
         (AUTHORS, "ask 2 of clubs from seat 3", "ask 3 2C"),
         (AUTHORS, "ask 1 as", "ask 1 AS"),
         (AUTHORS, "ask 1 for AS because I hold AC", "ask 1 AS"),
+        (GO_FISH, "Move: Ask 1 2.", "ask 1 2"),
         (GO_FISH, "ask 1 3", "ask 1 3"),
         (GO_FISH, "ask for 3s from seat 1", "ask 1 3"),
         (GO_FISH, "I ask seat 1 for all their 3's.", "ask 1 3"),
@@ -102,7 +103,7 @@ def test_the_move_is_found(reply):
     ],
 )
 def test_cards_ranks_and_claims_are_read_in_words(view, reply, move):
-    assert read_reply(view, reply) == move
+    assert view.read_reply(reply) == move
 
 
 @pytest.mark.parametrize(
@@ -140,14 +141,29 @@ def test_cards_ranks_and_claims_are_read_in_words(view, reply, move):
 )
 def test_a_reply_without_one_clear_move_is_refused_with_the_form_of_an_answer(view, reply, reason):
     with pytest.raises(MalformedMove, match=f'{reason}.*Answer with "Move: ask SEAT'):
-        read_reply(view, reply)
+        view.read_reply(reply)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        'Move: Ask SEAT RANK, like "Move: ask 1 2".',
+        "You have a 3D 4C 5C.\n\nYou are asked seat 0.\n\nYou may think first. End",
+        "You have a 2C 2S 3S 4H 2D 3H 4C 2D 3H 4S 2D 3H ",
+        "The game is over. The game is won by the books as they stand.",
+    ],
+)
+def test_a_small_models_echo_of_the_prompt_is_no_move(reply):
+    """These are replies of SmolLM2-135M-Instruct."""
+    with pytest.raises(MalformedMove, match="states no move"):
+        GO_FISH.read_reply(reply)
 
 
 def test_an_illegal_last_move_gives_the_rule_and_no_earlier_move_is_played():
     with pytest.raises(IllegalMove, match=r"^Seat 0 cannot play 'ask 2 JS': one may not ask for a card that one holds"):
-        read_reply(AUTHORS, "ask 2 JC\nask 2 JS")
+        AUTHORS.read_reply("ask 2 JC\nask 2 JS")
     with pytest.raises(IllegalMove, match="not its turn"):
-        read_reply(Game("authors", seed=0).view(1), "ask 2 JC")
+        Game("authors", seed=0).view(1).read_reply("ask 2 JC")
 
 
 def test_every_legal_move_reads_as_itself_under_any_rules():
@@ -157,23 +173,20 @@ def test_every_legal_move_reads_as_itself_under_any_rules():
             view = game.view(game.turn)
             action = lively_action(game, rng)
             move = view.describe(action)
-            assert read_reply(view, f"Move: {move}") == move
+            assert view.read_reply(f"Move: {move}") == move
             verbs.add(move.split()[0])
             game.play_action(action)
     assert verbs == {"ask", "claim", "name", "pass"}
 
 
 def test_any_text_gives_a_legal_move_or_a_refusal():
-    words = (
-        "ask claim name pass low-C seat for the or not 0 1 2 10 999 JC 4C a ♣ ſ İ ٣ \ud800 <think> </think> . \n".split(
-            " "
-        )
-    )
+    words = ["ask", "claim", "name", "pass", "low-C", "seat", "for", "the", "or", "not", "0", "1", "2", "10", "999"]
+    words += ["JC", "4C", "a", "♣", "ſ", "İ", "٣", "\ud800", "<think>", "</think>", ".", "\n"]
     rng, found = random.Random(0), 0
     for view in (AUTHORS, GO_FISH, LITERATURE):
         for _ in range(1500):
             try:
-                move = read_reply(view, " ".join(["ask", *rng.choices(words, k=rng.randrange(8))]))
+                move = view.read_reply(" ".join(["ask", *rng.choices(words, k=rng.randrange(8))]))
             except IllegalMove:
                 continue
             assert view.to_actions(move)
@@ -181,12 +194,10 @@ def test_any_text_gives_a_legal_move_or_a_refusal():
     assert found
 
 
-@pytest.mark.parametrize(
-    "unit", ["<think>", " ", "\n", "for the ", "claim low-C 0 0 0 ", "I could ask 2 JC or ", "\\text"]
-)
+@pytest.mark.parametrize("unit", ["<think>", " ", "\n", "for the ", "ask 2 JC or claim low-C 0 0 0 or ", "\\text"])
 def test_the_longest_reply_is_read_and_a_longer_one_is_refused(unit):
     ending = "</think>\nask 1 4C"
     reply = (unit * MAX_REPLY_LENGTH)[: MAX_REPLY_LENGTH - len(ending)] + ending
-    assert read_reply(LITERATURE, reply if unit == "<think>" else reply.replace("</think>", "")) == "ask 1 4C"
+    assert LITERATURE.read_reply(reply if unit == "<think>" else reply.replace("</think>", "")) == "ask 1 4C"
     with pytest.raises(MalformedMove, match="at most 200,000 characters"):
-        read_reply(LITERATURE, " " + reply)
+        LITERATURE.read_reply(" " + reply)
