@@ -1,6 +1,5 @@
 """A population as one agent: one of its members is drawn for each side and game."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,12 +10,11 @@ from authors_env.agents.base import Agent
 from authors_env.agents.context import ContextTracker
 from authors_env.agents.specs import read_spec
 from authors_env.errors import AuthorsError, brief
-from authors_env.game import replay_transcript
+from authors_env.game import Game
 from authors_env.rules import Rules
 from authors_env.support.seeds import stream_key
 from authors_env.support.values import real
 from authors_env.tables.tables import Rows, Tables
-from authors_env.transcripts.reading import Reader, lines_of
 from authors_env.view import View
 
 _KEY_RANGE = 2**63  # of `stream_key`
@@ -72,10 +70,13 @@ def mixture(agents: Iterable[object], weights: Iterable[float] | None = None) ->
 
 def _own_decisions(view: View) -> Iterator[tuple[View, int | None]]:
     """Each decision of this seat so far with the action that it took, and then the present one with None."""
-    positions = replay_transcript(Reader(lines_of(view.transcript())))
-    for game, action in itertools.zip_longest(positions, view.actions()):
+    [sampled] = view.sample_games(1, seed=0)
+    game = Game(view.rules, decks=sampled.decks, deal_key=0)
+    for action in view.actions():
         if game.turn == view.seat:
             yield game.view(view.seat), action
+        game.play_action(action)
+    yield game.view(view.seat), None
 
 
 class MixtureAgent(Agent):

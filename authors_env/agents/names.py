@@ -1,7 +1,6 @@
 """From a name, a path or an object to an agent."""
 
 import copy
-import dataclasses
 import os
 import re
 from collections.abc import Iterable
@@ -9,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from authors_env.agents.base import Agent
+from authors_env.agents.llm import LanguageModel
 from authors_env.agents.mixture import Mixture, MixtureAgent
-from authors_env.agents.pickled import is_model, load_model, model_agent
+from authors_env.agents.modules import is_module, module_agent
+from authors_env.agents.pickled import can_learn, frozen_copy, is_model, load_model, model_agent
 from authors_env.agents.program import ProgramAgent
 from authors_env.agents.scripted import Baseline
 from authors_env.agents.specs import AGENTS, CHECKPOINT, FINAL, PICKLE, Command, ModelName, Spec, read_spec
@@ -18,6 +19,7 @@ from authors_env.agents.user import BatchAgent, ViewAgent, built
 from authors_env.bots.baselines import BASELINES
 from authors_env.errors import AuthorsError, brief
 from authors_env.networks.checkpoint import FORMAT, Checkpoint, champion_path, load_checkpoint
+from authors_env.networks.spec import ENCODING_KEYWORDS
 from authors_env.networks.tensor_file import read_tensor_file
 from authors_env.observation.layout import Encoding
 from authors_env.rules import Rules
@@ -27,9 +29,8 @@ from authors_env.support.labels import printable
 from authors_env.support.seeds import checked_seed, stream_key
 from authors_env.support.values import choice, flag
 
-_ENCODING_OPTIONS = tuple(field.name for field in dataclasses.fields(Encoding))
-_MODEL_OPTIONS = (*_ENCODING_OPTIONS, "sample", "trust_pickle", "vec_normalize")
-_CHECKPOINT_OPTIONS = ("sample", "trust_code")
+_MODEL_OPTIONS = (*ENCODING_KEYWORDS, "sample", "trust_pickle", "vec_normalize")
+_CHECKPOINT_OPTIONS = ("sample", "strategist", "trust_code")
 # Commands pass these to every agent at the table, so an agent that has no use for them ignores them.
 _SHARED_OPTIONS = ("sample", "trust_pickle", "trust_code")
 _IMPORT = re.compile(r"(.+\.py|[\w.]+):([\w.]+)", re.IGNORECASE | re.DOTALL)
@@ -153,6 +154,8 @@ class _Builder:
         from authors_env.agents.network import NetworkAgent
 
         options = self.checked_options(*_CHECKPOINT_OPTIONS)
+        if not flag("strategist", options.get("strategist", True)):
+            checkpoint = checkpoint.with_options(strategist=False)
         return NetworkAgent(checkpoint, self.rules, self.seed, name=self.name, sample=options["sample"])
 
     def from_agent(self, agent: Agent) -> Agent:
@@ -166,15 +169,13 @@ class _Builder:
 
     def from_mixture(self, mixture: Mixture) -> Agent:
         self.checked_options()
-        members = [
-            make_agent(member, self.rules, stream_key(self.seed, "member", index), **self.shared)
-            for index, member in enumerate(mixture.agents)
-        ]
+        members = []
+        for index, member in enumerate(mixture.agents):
+            frozen = frozen_copy(member) if can_learn(member) else member
+            members.append(make_agent(frozen, self.rules, stream_key(self.seed, "member", index), **self.shared))
         return MixtureAgent(self.name, self.rules, self.seed, members, mixture.weights)
 
     def from_model_name(self, model: str) -> Agent:
-        from authors_env.agents.llm import LanguageModel
-
         name = {"name": self.given_name} if self.given_name else {}
         return LanguageModel(model, self.rules, self.seed, self.options | name)
 
@@ -198,14 +199,17 @@ class _Builder:
             options = self.checked_options(*_MODEL_OPTIONS)
             return model_agent(self.name, self.rules, self.seed, target, None, **options)
         if isinstance(target, type) and "__call__" in dir(target):
-            own = {key: self.options.pop(key) for key in list(self.options) if key not in _ENCODING_OPTIONS}
+            own = {key: self.options.pop(key) for key in list(self.options) if key not in ENCODING_KEYWORDS}
             target = built(self.name, target, own, self.rules, self.seed)
+        if is_module(target):
+            options = self.checked_options(*ENCODING_KEYWORDS, "sample")
+            return module_agent(self.name, self.rules, self.seed, target, **options)
         if isinstance(target, type) or not callable(target):
             raise AuthorsError(
                 f"{brief(target)} is no agent: give a name, a path, a network, a class or object with act(view), "
                 "or a function of (observations, masks)"
             )
-        encoding = Encoding(**self.checked_options(*_ENCODING_OPTIONS))
+        encoding = Encoding(**self.checked_options(*ENCODING_KEYWORDS))
         return BatchAgent(self.name, self.rules, target, encoding)
 
 
@@ -230,7 +234,7 @@ def make_agent(agent: object, rules: Rules | str | None = None, seed: int | None
             `sample`, to draw its moves or else play its best. `trust_pickle` allows a `.zip`, and `trust_code` a
             checkpoint that names its network's code. A function, module or model takes the `observation`,
             `history_length` and `recall` that it expects. A model takes `vec_normalize`: its VecNormalize, that
-            wrapper's save, or None to play without.
+            wrapper's save, or None to play without. With `strategist=False`, `champion-v0` plays its network alone.
     """
     spec = read_spec(agent)
     builder = _Builder(spec, Rules.of(rules or own_rules([spec]) or "authors"), checked_seed(seed), options)

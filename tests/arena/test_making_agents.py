@@ -299,3 +299,5 @@ def test_a_checkpoints_code_runs_only_when_trusted_and_its_rules_are_read_withou
 def test_champion_v0_is_the_first_releases_file():
     agent = make_agent("Champion-V0,sample=true", "go-fish")
     assert (agent.name, agent.checkpoint.path) == ("champion-v0,sample=true", champion_path(agent.rules, version=0))
+    assert make_agent("champion-v0,strategist=False").checkpoint.factory.options["strategist"] is False
+    assert make_agent("champion-v0").checkpoint.factory.options["strategist"]

@@ -124,7 +124,7 @@ def test_a_requests_events_alone_give_its_hand_sizes_and_books(rules, tmp_path):
             elif event["kind"] == "refill":
                 sizes[event["seat"]] += event["count"]
             elif event["kind"] == "book":
-                sizes[event["seat"]] -= 4
+                sizes[event["seat"]] -= rules.deck.book_size
                 books[event["seat"] % rules.sides] += 1
             elif event["kind"] == "claim":
                 for holder in event["holders"]:
