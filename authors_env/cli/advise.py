@@ -6,10 +6,11 @@ import json
 import os
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout, suppress
+from contextlib import ExitStack, closing, redirect_stdout, suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
+from authors_env.cli.browser import add_trust_flags, trust_given
 from authors_env.cli.output import reserved_stdout
 from authors_env.errors import AuthorsError
 from authors_env.rules import Rules
@@ -23,12 +24,12 @@ if TYPE_CHECKING:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's flags to `parser`."""
     add = parser.add_argument
     add("file", nargs="?", metavar="FILE", help="a transcript, or - for standard input; with none, type it as you play")
     add("--agent", metavar="AGENT", help="who advises (default: champion, or closer where that cannot play)")
     add("--seed", default=0, metavar="S", help="fixes the agent's choices (default: 0)")
-    add("--trust-pickle", action="store_true", help="load .zip saves, which can run any code")
-    add("--trust-code", action="store_true", help="run the network code that a checkpoint names")
+    add_trust_flags(parser)
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--json", action="store_true", help="print the advice as JSON, and nothing else")
     mode("--save", metavar="NEW_FILE", help="while you type, keep the transcript there")
@@ -78,11 +79,32 @@ def _refuse_mixed_modes(arguments: argparse.Namespace) -> None:
         raise AuthorsError("standard input is closed")
 
 
-def run(arguments: argparse.Namespace) -> None:
-    from authors_env.play.lineup import Lineup
+def _advise(arguments: argparse.Namespace, agent_for: "Callable[[Rules], Agent]") -> None:
     from authors_env.play.real_table import Advice
     from authors_env.transcripts.lines import TranscriptError
     from authors_env.transcripts.reading import Reader, lines_of
+
+    def advise(reader: Reader) -> Advice:
+        rules = reader.vocabulary.rules
+        with redirect_stdout(sys.stderr):
+            # A named agent is checked at once. The default one may need torch, which is worth no wait off turn.
+            if arguments.agent is not None:
+                agent_for(rules)
+            return Advice(reader, lambda: agent_for(rules))
+
+    try:
+        if arguments.file is None or arguments.resume:
+            _dictate(arguments, advise)
+        else:
+            advice = advise(Reader(lines_of(_text(arguments.file))))
+            print(json.dumps(advice.to_dict(), indent=2) if arguments.json else advice)
+    except TranscriptError as error:
+        raise AuthorsError(f"{'standard input' if arguments.file == '-' else arguments.file}: {error}") from None
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Advise in the way that the parsed `arguments` ask for."""
+    from authors_env.play.lineup import Lineup
 
     _refuse_mixed_modes(arguments)
     seed = checked_seed(arguments.seed)
@@ -90,27 +112,13 @@ def run(arguments: argparse.Namespace) -> None:
         with suppress(io.UnsupportedOperation):
             sys.stdin.reconfigure(encoding="utf-8", errors="replace")
 
-    def agent_for(rules: Rules) -> "Agent":
-        lineup = Lineup(rules, seed, trust_pickle=arguments.trust_pickle, trust_code=arguments.trust_code)
-        return lineup.agent(arguments.agent, "adviser")
+    with ExitStack() as lineups:
 
-    if arguments.serve:
-        return _serve(agent_for)
-    kept_agent_for = cache(agent_for)
+        def agent_for(rules: Rules) -> "Agent":
+            lineup = lineups.enter_context(closing(Lineup(rules, seed, **trust_given(arguments))))
+            return lineup.adviser(arguments.agent)
 
-    def advise(reader: Reader) -> Advice:
-        rules = reader.vocabulary.rules
-        with redirect_stdout(sys.stderr):
-            # A named agent is checked at once. The default one may need torch, which is worth no wait off turn.
-            if arguments.agent is not None:
-                kept_agent_for(rules)
-            return Advice(reader, lambda: kept_agent_for(rules))
-
-    try:
-        if arguments.file is None or arguments.resume:
-            return _dictate(arguments, advise)
-        advice = advise(Reader(lines_of(_text(arguments.file))))
-    except TranscriptError as error:
-        raise AuthorsError(f"{'standard input' if arguments.file == '-' else arguments.file}: {error}") from None
-    print(json.dumps(advice.to_dict(), indent=2) if arguments.json else advice)
-    return None
+        if arguments.serve:
+            _serve(agent_for)
+        else:
+            _advise(arguments, cache(agent_for))

@@ -7,13 +7,20 @@ from authors_env.support.values import whole
 
 
 def add_browser_flags(parser: argparse.ArgumentParser) -> None:
+    """Add the flags for the server, and those that trust an agent's file, to `parser`."""
     parser.add_argument("--port", metavar="P", help="the port on 127.0.0.1; 0 finds a free one (default: 8452)")
     parser.add_argument("--no-browser", action="store_true", help="print the address without opening it")
+    add_trust_flags(parser)
+
+
+def add_trust_flags(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that allow an agent's file to run code to `parser`."""
     parser.add_argument("--trust-pickle", action="store_true", help="allow .zip agents, which can run any code")
     parser.add_argument("--trust-code", action="store_true", help="allow a checkpoint to run its network's code")
 
 
 def trust_given(arguments: argparse.Namespace) -> dict[str, bool]:
+    """What the parsed `arguments` trust, as keywords of `make_agent`."""
     return {"trust_pickle": arguments.trust_pickle, "trust_code": arguments.trust_code}
 
 

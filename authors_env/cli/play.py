@@ -13,7 +13,7 @@ from authors_env.support.seeds import checked_seed
 from authors_env.support.values import whole
 
 if TYPE_CHECKING:
-    from authors_env.play.host import Host
+    from authors_env.play.lobby import Lobby
 
 TERMINAL_PAUSE = 0.8
 # With none of these, the browser opens on the start page.
@@ -21,6 +21,7 @@ _TABLE_FLAGS = ("game", "set", "against", "partner", "adviser", "seat", "seed", 
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's flags to `parser`."""
     for flag, whom in (("--against", "an opponent"), ("--partner", "a teammate in literature")):
         explained = f"{whom}; repeat it to mix agents (default: champion, or closer where that cannot play)"
         parser.add_argument(flag, action="append", default=[], metavar="AGENT", help=explained)
@@ -33,33 +34,35 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_browser_flags(parser)
 
 
-def _host(arguments: argparse.Namespace) -> "Host":
+def _lobby(arguments: argparse.Namespace) -> "Lobby":
     from authors_env.agents.names import own_rules
-    from authors_env.play.host import Host, Seating
+    from authors_env.play.lobby import Lobby, TableSetup
 
     save_to = None if arguments.save is None else user_path(arguments.save)
     if save_to is not None and os.path.lexists(save_to):
         raise AuthorsError(f"--save: {save_to} already exists; choose another name")
-    rules = chosen_rules(arguments, None if arguments.game else own_rules([*arguments.against, *arguments.partner]))
+    checkpoint_rules = None if arguments.game else own_rules([*arguments.against, *arguments.partner])
+    rules = chosen_rules(arguments, checkpoint_rules)
     seat = whole("--seat", 0 if arguments.seat is None else arguments.seat, 0, rules.players - 1)
-    seating = Seating(rules, seat, arguments.against, arguments.partner, arguments.adviser)
-    return Host(seating, checked_seed(arguments.seed), save_to, **trust_given(arguments))
+    setup = TableSetup(rules, seat, arguments.against, arguments.partner, arguments.adviser)
+    return Lobby(setup, checked_seed(arguments.seed), save_to, **trust_given(arguments))
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Play at the table that the parsed `arguments` describe."""
     port = None if arguments.terminal else checked_port(arguments, "--terminal")
-    host = _host(arguments)
+    lobby = _lobby(arguments)
     try:
         if arguments.terminal:
             from authors_env.play.terminal import Terminal
 
-            Terminal(host.open(host.asked_for), TERMINAL_PAUSE if sys.stdout.isatty() else 0).run()
+            Terminal(lobby.open(lobby.command_setup), TERMINAL_PAUSE if sys.stdout.isatty() else 0).run()
         else:
             from authors_env.play.routes import table_app
             from authors_env.play.server import serve
 
             if any(getattr(arguments, flag) not in (None, []) for flag in _TABLE_FLAGS):
-                host.open(host.asked_for)
-            serve(table_app(host), port, open_browser=not arguments.no_browser)
+                lobby.open(lobby.command_setup)
+            serve(table_app(lobby), port, open_browser=not arguments.no_browser)
     finally:
-        host.save()
+        lobby.close()

@@ -8,7 +8,15 @@ from authors_env.view import View
 
 @dataclass(frozen=True)
 class Choices:
-    """Any of `targets` can be asked for any of `wanted`. A claim names `holders` for the cards outside one's hand."""
+    """What a seat may choose from.
+
+    Attributes:
+        targets: The seats that can be asked.
+        wanted: The cards or ranks that any of them can be asked for.
+        books: The books that can be claimed.
+        holders: The seats that a claim can name for a card outside the claimer's hand.
+        receivers: The seats to which the turn can be passed.
+    """
 
     targets: list[int]
     wanted: list[str]
@@ -28,6 +36,7 @@ def _may_name(view: View, book: str, holder: int) -> bool:
 
 
 def choices_of(view: View) -> Choices:
+    """The choices of the seat whose `view` this is. Off turn there are none."""
     legal = [move.split() for move in view.legal_moves()]
 
     def found(verb: str, place: int) -> list[str]:
@@ -35,5 +44,6 @@ def choices_of(view: View) -> Choices:
 
     books = found("claim", 1)
     holders = [seat for seat in range(view.rules.players) if books and _may_name(view, books[0], seat)]
-    targets, receivers = (sorted(map(int, found(verb, 1))) for verb in ("ask", "pass"))
+    targets = sorted(map(int, found("ask", 1)))
+    receivers = sorted(map(int, found("pass", 1)))
     return Choices(targets, found("ask", 2), books, holders, receivers)

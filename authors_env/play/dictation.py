@@ -10,6 +10,7 @@ from authors_env.play.real_table import Advice
 from authors_env.support.files import user_path, write_atomically
 from authors_env.transcripts.lines import Incomplete, TranscriptError
 from authors_env.transcripts.reading import Reader
+from authors_env.view import View
 
 HELP = """\
 Type what you see, a line at a time. Seats are numbered from 0 in the order of play, or named.
@@ -24,7 +25,14 @@ undo takes a line back, show repeats the advice, save FILE keeps the transcript,
 
 
 class Dictation:
-    """With a `path`, the transcript is written there after every change; `overwrite` allows for one already there."""
+    """Takes a transcript from standard input, one line at a time.
+
+    Args:
+        lines: The lines that there are already.
+        advise: Gives the advice for the transcript so far.
+        path: Where the transcript is written after every change, if anywhere.
+        overwrite: Whether a file that is already at `path` may be replaced.
+    """
 
     def __init__(
         self, lines: list[str], advise: Callable[[Reader], Advice], path: Path | None, *, overwrite: bool = False
@@ -35,24 +43,25 @@ class Dictation:
             self._reader.check()
 
     def run(self) -> None:
+        """Read lines until the person quits."""
         print(HELP)
         self._report()
         with suppress(EOFError):
-            while (typed := input(self._prompt()).removeprefix("\ufeff").strip()).lower() != "quit":
+            while (typed := self._read_line()).lower() != "quit":
                 try:
                     self._obey(typed)
                 except AuthorsError as error:
                     print(f"Refused: {error}")
-        print(
-            f"\nThe transcript is in {self._path}." if self._path and self._path.absolute() in self._own_files else ""
-        )
+        print()
+        if self._path and self._path.absolute() in self._own_files:
+            print(f"The transcript is in {self._path}.")
 
-    def _prompt(self) -> str:
+    def _read_line(self) -> str:
         turn = ""
         with suppress(TranscriptError):
-            view = self._reader.view()
+            view = View.from_reader(self._reader)
             turn = "" if view.over else f" {self._reader.vocabulary.who(view.turn)} to move"
-        return f"[{len(self._reader.lines) + 1}]{turn}> "
+        return input(f"[{len(self._reader.lines) + 1}]{turn}> ").removeprefix("\ufeff").strip()
 
     def _obey(self, typed: str) -> None:
         word, _, rest = typed.partition(" ")
@@ -102,7 +111,7 @@ class Dictation:
 
     def _report(self, *, always: bool = False) -> None:
         try:
-            view = self._reader.view()
+            view = View.from_reader(self._reader)
             if always or view.over or view.turn == view.seat:
                 print(self._advise(self._reader))
         except Incomplete as need:

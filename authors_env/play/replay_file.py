@@ -30,7 +30,10 @@ class ReplayFile:
         self._lock = threading.Lock()
 
     def write(self, game: Game, wanted: Path, names: Sequence[str]) -> None:
-        """Bring the file up to date. A failure is told once and ends nothing, since the game can be saved later."""
+        """Write `game`, with the players' `names`, to the path `wanted` or to the first free name after it.
+
+        A failure is told once and ends nothing, since the game can still be saved later.
+        """
         with self._lock:
             moves = game.moves
             if moves == self._moves or not (moves or game.over):

@@ -2,42 +2,46 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from typing import Any
 
-from authors_env.play.advice import card_percents, hit_percents
+from authors_env.play.chances import card_percents, hit_percents
 from authors_env.play.choices import choices_of
-from authors_env.play.hand_results import hand_results
+from authors_env.play.results import closing_notes, hand_results
 from authors_env.render.recap import book_owners
 from authors_env.rules import Rules
 from authors_env.view import View
 
 LOG_LENGTH = 600
+Json = dict[str, object]
 
 
-def outline_of(rules: Rules) -> dict[str, Any]:
-    """As much of a scene as a page needs to tell the rules."""
+def outline_of(rules: Rules) -> Json:
+    """As much of a scene as a page needs to tell the `rules`."""
     return {"rules": rules.to_dict(resolved=True), "teams": rules.teams, "has_stock": rules.stock_size > 0}
 
 
-def _events(view: View, open_views: Sequence[View]) -> list[dict[str, Any]]:
+def _events(view: View, open_views: Sequence[View]) -> list[Json]:
     """The latest events. A draw that was seen has its cards, and a deal has the result of the hand before it."""
-    history, results = view.history, hand_results(view)
+    results = hand_results(view)
     drawn = {index: cards for seeing in (view, *open_views) for index, cards in seeing.draws.items()}
-    return [
-        {
-            "kind": type(event).__name__.lower(),
-            **vars(event),
-            **({"drawn": drawn[index]} if index in drawn else {}),
-            **({"ended": vars(results[index])} if index in results else {}),
-        }
-        for index, event in enumerate(history[-LOG_LENGTH:], max(0, len(history) - LOG_LENGTH))
-    ]
+    events = []
+    for index, event in list(enumerate(view.history))[-LOG_LENGTH:]:
+        entry: Json = {"kind": type(event).__name__.lower(), **vars(event)}
+        if index in drawn:
+            entry["drawn"] = drawn[index]
+        if index in results:
+            entry["ended"] = vars(results[index])
+        events.append(entry)
+    return events
 
 
-def scene_of(view: View, names: Sequence[str], *, playing: bool, open_views: Sequence[View] = ()) -> dict[str, Any]:
-    """`playing` says that a person sits in the view's seat, as opposed to watching a replay from it.
+def scene_of(view: View, names: Sequence[str], *, playing: bool, open_views: Sequence[View] = ()) -> Json:
+    """All that a page needs to draw one position.
 
-    The draws of `open_views` are named too: a replay gives them when all hands are face up.
+    Args:
+        view: The view of the seat from which the table is seen.
+        names: The name of each seat's player.
+        playing: Whether a person sits in that seat, as opposed to watching a replay from it.
+        open_views: Other seats' views, whose draws are named too. A replay gives them when all hands are face up.
     """
     rules, deck, history = view.rules, view.rules.deck, view.history
     known, choices = view.knowledge(), choices_of(view)
@@ -53,6 +57,7 @@ def scene_of(view: View, names: Sequence[str], *, playing: bool, open_views: Seq
         "over": view.over,
         "truncated": view.truncated,
         "winners": view.winners,
+        "notes": closing_notes(view),
         "contenders": view.contenders,
         "hand_number": view.hand_number,
         "hand": view.hand,

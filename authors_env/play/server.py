@@ -7,7 +7,6 @@ import socket
 import sys
 import threading
 import webbrowser
-from typing import Any
 
 from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
@@ -56,7 +55,8 @@ def guarded_app() -> Flask:
     return app
 
 
-def json_fields() -> dict[str, Any]:
+def json_fields() -> dict[str, object]:
+    """The JSON object in the body of the present request."""
     try:
         fields = request.get_json()
     except RecursionError:
@@ -79,14 +79,15 @@ def _listener(port: int | None) -> socket.socket:
 
 
 def bound_server(app: Flask, port: int | None) -> BaseWSGIServer:
-    """A server on loopback. We bind the socket ourselves, since Werkzeug exits the process on a busy port."""
+    """A server for `app` on a `port` of loopback. 0 takes any free port, and None prefers the default one."""
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    # Werkzeug exits the process on a busy port, so the socket is bound here.
     with _listener(port) as listener:
         return make_server(LOOPBACK, listener.getsockname()[1], app, threaded=True, fd=listener.fileno())
 
 
 def serve(app: Flask, port: int | None, *, open_browser: bool) -> None:
-    """Serve until Ctrl+C."""
+    """Serve `app` on `port` until Ctrl+C. With `open_browser`, the page is opened too."""
     with bound_server(app, port) as server, contextlib.suppress(KeyboardInterrupt):
         address = f"http://{LOOPBACK}:{server.port}/"
         print(f"The table is at {address} (Ctrl+C closes it)", flush=True)

@@ -1,27 +1,19 @@
 """The table and whole games as plain text."""
 
-import sys
 from collections.abc import Iterator, Sequence
-from itertools import compress, groupby
-from typing import TextIO
+from itertools import groupby
 
-from authors_env.agents.specs import printable
 from authors_env.engine.position import Position
 from authors_env.events import Deal
 from authors_env.game import Game
+from authors_env.language.certainties import Certain, certainties
 from authors_env.play.choices import choices_of
-from authors_env.play.hand_results import HandResult, hand_results
+from authors_env.play.results import HandResult, closing_notes, hand_results
 from authors_env.render.recap import book_owners
 from authors_env.replay import Replay
 from authors_env.rules import Rules
+from authors_env.support.labels import printable
 from authors_env.view import View
-
-
-def tolerate_any_character(*streams: TextIO) -> None:
-    """Names from files, and typed bytes, need not fit the terminal's encoding."""
-    for stream in streams:
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="replace" if stream is sys.stdin else "backslashreplace")
 
 
 def _by_book(rules: Rules, cards: Sequence[str]) -> str:
@@ -34,6 +26,7 @@ def _side(rules: Rules, side: int) -> str:
 
 
 def rules_line(rules: Rules) -> str:
+    """The game, the number of players, and the options in which `rules` differ from their preset."""
     options = [f"{option}={value}" for option, value in rules.overrides.items() if option != "players"]
     return ", ".join([rules.game, f"{rules.players} players", *options])
 
@@ -43,7 +36,8 @@ def _seat_labels(rules: Rules, names: Sequence[str] | None) -> list[str]:
     for seat in range(rules.players):
         notes = [printable(names[seat]) if names else "", f"team {rules.side(seat)}" if rules.teams else ""]
         labels.append(f"seat {seat}" + (f" ({', '.join(filter(None, notes))})" if any(notes) else ""))
-    return [label.ljust(min(40, max(map(len, labels)))) for label in labels]
+    width = min(40, max(map(len, labels)))
+    return [label.ljust(width) for label in labels]
 
 
 def _by_side(rules: Rules, books: Sequence[int]) -> str:
@@ -51,18 +45,19 @@ def _by_side(rules: Rules, books: Sequence[int]) -> str:
 
 
 def score_line(position: Position) -> str:
+    """The books of each side in `position`."""
     rules = position.rules
-    return (
-        f"Books{f' (match to {rules.target_books})' if rules.target_books else ''}: {_by_side(rules, position.books)}"
-    )
+    match = f" (match to {rules.target_books})" if rules.target_books else ""
+    return f"Books{match}: {_by_side(rules, position.books)}"
 
 
 def _hand_line(rules: Rules, result: HandResult) -> str:
-    return f"Hand {result.hand_number + 1} is over. Books in it: {_by_side(rules, result.hand_books)}."
+    tally = f"Hand {result.hand_number + 1} is over. Books in it: {_by_side(rules, result.hand_books)}."
+    return " ".join([tally, *result.notes])
 
 
 def event_lines(view: View, start: int) -> Iterator[str]:
-    """The events from `start` on, with the cards of one's own draws, and each hand's result before the next deal."""
+    """The events of `view` from the index `start` on, with the seat's own draws and the result of each hand."""
     results, draws = hand_results(view), view.draws
     for index, event in enumerate(view.history[start:], start):
         if result := results.get(index):
@@ -71,12 +66,14 @@ def event_lines(view: View, start: int) -> Iterator[str]:
 
 
 def result_line(position: Position) -> str:
+    """Who won the finished game of `position`, and why it ended as it did."""
     winners = " and ".join(_side(position.rules, side) for side in position.winners)
     result = f"{winners.capitalize()} {'wins' if len(position.winners) == 1 else 'share the win'}."
-    return f"The game was cut off. {result}" if position.truncated else result
+    return " ".join([*closing_notes(position), result])
 
 
 def table_lines(view: View, names: Sequence[str]) -> Iterator[str]:
+    """The seats with their players' `names`, the score and the hand, as `view` has them."""
     rules = view.rules
     for seat, label in enumerate(_seat_labels(rules, names)):
         yield f"  {label}  {view.hand_sizes[seat]:2} card{'s' * (view.hand_sizes[seat] != 1)}"
@@ -84,12 +81,13 @@ def table_lines(view: View, names: Sequence[str]) -> Iterator[str]:
         yield f"Stock: {view.stock_size}"
     yield score_line(view)
     if owners := book_owners(view):
-        laid = (f"{book} ({'void' if side is None else _side(rules, side)})" for book, side in owners.items())
+        laid = (f"{book} ({'nobody' if side is None else _side(rules, side)})" for book, side in owners.items())
         yield f"Out of play: {', '.join(laid)}"
     yield f"Your hand: {_by_book(rules, view.hand)}"
 
 
 def choice_lines(view: View) -> Iterator[str]:
+    """The legal moves of the seat whose `view` this is, in a line for each kind."""
     choices = choices_of(view)
     if choices.targets:
         wanted = _by_book(view.rules, choices.wanted) if view.rules.ask == "card" else " ".join(choices.wanted)
@@ -100,20 +98,17 @@ def choice_lines(view: View) -> Iterator[str]:
         yield f"You must pass to seat {' or '.join(map(str, choices.receivers))}, like 'pass {choices.receivers[0]}'"
 
 
+def certain_facts(hand: Certain) -> str:
+    """What is certain of one `hand`, in a few words. It is empty if nothing is."""
+    facts = {"holds": hand.holds, "some of": hand.holds_some_of, "none of": hand.holds_none_of, "not": hand.lacks}
+    return "; ".join(f"{title} {' '.join(names)}" for title, names in facts.items() if names)
+
+
 def deduction_lines(view: View) -> Iterator[str]:
-    """What is certain of the other hands, leaving out what the viewer's own cards and the laid books make plain."""
-    deck, known = view.rules.deck, view.knowledge()
-    unplaced = ~known.holds.any(axis=0) & ~known.lacks.all(axis=0)
-    for seat, size in enumerate(view.hand_sizes):
-        if size and seat != view.seat:
-            placed = known.holds[seat].reshape(len(deck.books), -1).any(axis=1)
-            facts = {
-                "has": compress(deck.cards, known.holds[seat]),
-                "has some of": compress(deck.books, known.holds_some[seat] & ~placed),
-                "lacks": compress(deck.cards, known.lacks[seat] & unplaced),
-            }
-            parts = [f"{verb} {listed}" for verb, names in facts.items() if (listed := " ".join(names))]
-            yield f"  seat {seat}: {'; '.join(parts) or 'nothing known'}"
+    """What the seat whose `view` this is can deduce of each other hand."""
+    for hand in certainties(view):
+        if hand.cards and hand.seat != view.seat:
+            yield f"  seat {hand.seat}: {certain_facts(hand) or 'nothing known'}"
 
 
 def _hands(game: Game, names: Sequence[str] | None) -> Iterator[str]:
@@ -124,9 +119,10 @@ def _hands(game: Game, names: Sequence[str] | None) -> Iterator[str]:
 
 
 def replay_lines(replay: Replay) -> Iterator[str]:
-    """Every event, numbered by move, with all hands after each deal."""
+    """Every event of `replay`, numbered by move, with all hands after each deal."""
     yield rules_line(replay.rules)
-    game, told, results = replay.start(), 0, hand_results(replay.game())
+    results = hand_results(replay.game())
+    game, told = replay.start(), 0
     for number, move in enumerate(("", *replay.moves)):
         if move:
             game.play(move)

@@ -1,6 +1,7 @@
 """Working the table's page, and reading it."""
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True}
+SMALL_PHONE = {"viewport": {"width": 320, "height": 568}, "has_touch": True}
 
 
 def open_table(page, address, pace="Instant"):
@@ -10,9 +11,9 @@ def open_table(page, address, pace="Instant"):
 
 
 def wait_for_my_turn(page, after=None):
-    """Returns the moment at which the person is next on turn, or the game is over."""
-    felt = page.wait_for_selector(f'#felt:is([data-turn=mine], [data-turn=over]):not([data-moment="{after}"])')
-    return felt.get_attribute("data-moment")
+    """Returns the revision at which the person is next on turn, or the game is over."""
+    felt = page.wait_for_selector(f'#felt:is([data-turn=mine], [data-turn=over]):not([data-revision="{after}"])')
+    return felt.get_attribute("data-revision")
 
 
 def click_move(page, rules, move):

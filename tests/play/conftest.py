@@ -1,17 +1,12 @@
-import os
-import shutil
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
 import pytest
-from tables_for_play import SERVERS
+from browsers import chromium
+from clicking import open_table
+from tables_for_play import SERVERS, app_of, serve
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-QUIET = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update "
-    "--disable-sync"
-)
 _CHROMIUM = ExitStack()
 
 
@@ -23,15 +18,7 @@ def _servers_stop_last():
 
 @cache
 def _shared_browser():
-    path = next(filter(None, map(shutil.which, [os.environ.get("AUTHORS_BROWSER", ""), *BROWSERS])), None)
-    if path is None:
-        give_up = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
-        give_up("the browser tests need Chromium: install it, or set AUTHORS_BROWSER to its path")
-    from playwright.sync_api import expect, sync_playwright
-
-    expect.set_options(timeout=60_000)
-    playwright = _CHROMIUM.enter_context(sync_playwright())
-    return _CHROMIUM.enter_context(playwright.chromium.launch(executable_path=path, args=QUIET.split()))
+    return _CHROMIUM.enter_context(chromium())
 
 
 @pytest.hookimpl(trylast=True)
@@ -65,3 +52,14 @@ def page(browser, complaints, request):
         context.on("weberror", lambda error: complaints.append(str(error.error)))
         context.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or complaints.append(sent.url))
         yield context.new_page()
+
+
+@pytest.fixture
+def sit(page):
+    """Opens a table on the page, and returns that table."""
+
+    def at(table, pace="On click"):
+        open_table(page, serve(app_of(table)), pace)
+        return table
+
+    return at

@@ -1,31 +1,48 @@
-"""Sittings, servers and recorded games for the tests of playing."""
+"""Tables, servers and recorded games for the tests of playing."""
 
 import threading
 from contextlib import ExitStack, contextmanager
 
 from authors_env import Game, Rules, make_agent
 from authors_env.play.lineup import Lineup
+from authors_env.play.lobby import Lobby, TableSetup
+from authors_env.play.review import GIVEN, PLAYED, Review
+from authors_env.play.routes import table_app
 from authors_env.play.server import LOOPBACK, bound_server
-from authors_env.play.sitting import Sitting
+from authors_env.replay import Replay
 
 SERVERS = ExitStack()
 
 
-def sitting_of(game="authors", *, seed=1, seat=0, against="closer", save_to=None, **options):
+def table_of(game="authors", *, seed=1, seat=0, against="closer", adviser="closer", save_to=None, **options):
     rules = Rules.preset(game, **options)
-    lineup = Lineup(rules, seed)
-    agents = lineup.seated(seat, [against], ["closer"] * rules.teams)
-    return Sitting(rules, seed, seat, agents, lambda: lineup.agent("closer", "adviser"), save_to)
+    setup = TableSetup(rules, seat, [against], ["closer"] * rules.teams, adviser)
+    return Lobby(setup, seed, save_to).open(setup)
 
 
-def play_on(sitting, until=lambda sitting: False):
+def app_of(table):
+    """The app of `authors play`, with this table already set."""
+    lobby = Lobby(TableSetup(table.rules, table.seat), seed=1)
+    lobby.table = table
+    return table_app(lobby)
+
+
+def review_of(game, agent=None, names=None):
+    """What `authors replay` shows of a game, with `agent` as its --agent. By default closers played it."""
+    names = tuple(names or ["closer"] * game.rules.players)
+    replay = Replay(game.rules, tuple(map(tuple, game.decks)), tuple(game.moves), names, game.deal_key)
+    given = agent and make_agent(agent, game.rules, 7)
+    return Review(replay, Lineup(game.rules, 7), given, GIVEN if given else PLAYED)
+
+
+def play_on(table, until=lambda table: False):
     """Follow the hints until the condition holds or the game is over."""
-    while not sitting.game.over and not until(sitting):
-        if sitting.my_turn:
-            sitting.play(sitting.hint().move)
+    while not table.game.over and not until(table):
+        if table.my_turn:
+            table.play(table.hint().move)
         else:
-            sitting.advance()
-    return sitting
+            table.advance()
+    return table
 
 
 def finished_game(game="authors", seed=1, **options):
@@ -56,7 +73,6 @@ def _served(app):
             thread.join()
 
 
-@contextmanager
-def serving(app):
+def serve(app):
     """The address of the app, on a free port. It outlives the page, whose icon may still be on its way."""
-    yield SERVERS.enter_context(_served(app))
+    return SERVERS.enter_context(_served(app))

@@ -7,7 +7,7 @@ from authors_env import Game, Rules, make_agent, save_replay
 from authors_env.cli.main import main
 from authors_env.networks.checkpoint import untrained
 from authors_env.play import server
-from authors_env.play.advice import play_whole_move
+from authors_env.play.adviser import play_whole_move
 
 OPTIONS = {"players": 4, "suits": 2}
 RULES = Rules.preset("literature", **OPTIONS)
@@ -57,7 +57,7 @@ def test_following_its_hints_plays_the_game_that_it_would_have_played(checkpoint
     scene = client.get("/api/table").json["scene"]
     while not scene["over"]:
         hint = client.get("/api/hint").json["hint"]
-        body = {"moment": scene["moment"], "move": hint and hint["move"]}
+        body = {"revision": scene["revision"], "move": hint and hint["move"]}
         scene = client.post("/api/move" if hint else "/api/advance", json=body).json["scene"]
     game, agent = Game(RULES, seed=1), make_agent(checkpoint, RULES, trust_code=True)
     while not game.over:
@@ -76,4 +76,4 @@ def test_the_viewer_gives_it_the_memory_of_the_seat_on_turn(checkpoint, client_o
         game.play(move)
     last = len(expected) - 1
     for step in (last - 3, last - 2, last - 1, last, 2, last // 2):
-        assert client.get(f"/api/frame?step={step}").json["opinion"]["value"] == expected[step]
+        assert client.get(f"/api/frame?step={step}").json["ranking"]["value"] == expected[step]

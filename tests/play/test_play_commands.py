@@ -9,7 +9,7 @@ import sys
 import urllib.request
 
 import pytest
-from tables_for_play import finished_game, play_on, sitting_of, wrong_claim
+from tables_for_play import finished_game, play_on, table_of, wrong_claim
 
 from authors_env import Game, MissingExtra, Rules, load_replay, make_agent, save_replay
 from authors_env.cli.main import main
@@ -50,7 +50,7 @@ def test_a_game_is_played_through_its_prompts(tmp_path):
         screen, moves = until_prompt(process), []
         while screen.endswith("> "):
             assert "Your hand: " in screen
-            moves.append(re.search(r"closer suggests: ([\w -]+?)( \(\d+%\))?\n", answer("hint"))[1])
+            moves.append(re.search(r"closer suggests: ([\w -]+)\n[A-Z].+\.\n", answer("hint"))[1])
             screen = answer(moves[-1].lower())
     game = load_replay(tmp_path / "game.json")
     assert process.returncode == 0
@@ -92,15 +92,15 @@ def test_a_claim_asks_for_its_holders_and_can_be_called_off(monkeypatch, capsys,
 
 
 def test_a_person_is_offered_the_replay_and_overwrites_nothing(monkeypatch, capsys, tmp_path):
-    sitting, taken = play_on(sitting_of(ranks=3)), tmp_path / "taken.json"
+    table, taken = play_on(table_of(ranks=3)), tmp_path / "taken.json"
     taken.write_text("mine")
     keyboard = io.StringIO(f"{taken}\n{tmp_path / 'free.json'}\n")
     keyboard.isatty = lambda: True
     monkeypatch.setattr(sys, "stdin", keyboard)
-    Terminal(sitting, pause=0).run()
+    Terminal(table, pause=0).run()
     assert "already exists" in capsys.readouterr().out
     assert taken.read_text() == "mine"
-    assert load_replay(tmp_path / "free.json").history == sitting.game.history
+    assert load_replay(tmp_path / "free.json").history == table.game.history
 
 
 def test_the_terminal_shows_only_the_players_own_cards(monkeypatch, capsys):
@@ -110,10 +110,10 @@ def test_the_terminal_shows_only_the_players_own_cards(monkeypatch, capsys):
 
 
 def test_the_terminal_names_own_draws_and_the_result_of_each_hand(capsys):
-    sitting = play_on(sitting_of("go-fish", ranks=7, players=2, target_books=12))
-    Terminal(sitting, pause=0).run()
-    printed, game = capsys.readouterr().out, sitting.game
-    assert re.findall(r"You drew (.*)\.", printed) == [" ".join(cards) for cards in sitting.view.draws.values()] != []
+    table = play_on(table_of("go-fish", ranks=7, players=2, target_books=12))
+    Terminal(table, pause=0).run()
+    printed, game = capsys.readouterr().out, table.game
+    assert re.findall(r"You drew (.*)\.", printed) == [" ".join(cards) for cards in table.view.draws.values()] != []
     hands = [tuple(map(int, found)) for found in re.findall(r"Books in it: seat 0: (\d+), seat 1: (\d+)", printed)]
     assert len(hands) == game.hand_number > 0
     assert tuple(map(sum, zip(*hands, game.hand_books, strict=True))) == game.books
@@ -175,10 +175,10 @@ def test_closer_stands_in_for_a_champion_that_cannot_play_and_that_is_said_once(
 def test_the_command_serves_a_replay_until_ctrl_c(tmp_path):
     game = finished_game()
     path = save_replay(game, tmp_path / "game.json")
-    with started("replay", str(path), "--agent", "closer", "--port", "0", "--no-browser") as process:
+    with started("replay", str(path), "--port", "0", "--no-browser") as process:
         try:
             address = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{address}api/frame") as reply:
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{address}api/replay") as reply:
                 assert json.load(reply)["steps"] == len(game.moves)
             process.send_signal(signal.SIGINT)
             assert process.wait(60) == 0
@@ -196,4 +196,6 @@ def test_a_replay_is_printed_with_every_event_and_names_as_text(tmp_path, capsys
     assert printed.count("stock, from the top") == game.hand_number + 1 > 1
     assert r"seat 0 (\x1b[2Jred)" in printed
     assert r"seat 1 (two\nlines)" in printed
-    assert lines[-1] == f"Seat {game.winners[0]} wins."
+    assert (
+        lines[-1] == f"The match is over because the leading score has reached 12 books. Seat {game.winners[0]} wins."
+    )

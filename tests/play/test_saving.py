@@ -10,7 +10,7 @@ import sys
 import urllib.request
 
 import pytest
-from tables_for_play import play_on, sitting_of
+from tables_for_play import play_on, table_of
 
 from authors_env import Game, load_replay
 from authors_env.cli.main import main
@@ -47,7 +47,7 @@ def test_a_terminated_server_keeps_the_game_and_says_where(tmp_path):
         try:
             address = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
             with fetch(f"{address}api/table") as reply:
-                body = json.dumps({"moment": json.load(reply)["scene"]["moment"], "move": MOVE}).encode()
+                body = json.dumps({"revision": json.load(reply)["scene"]["revision"], "move": MOVE}).encode()
             fetch(urllib.request.Request(f"{address}api/move", body, {"Content-Type": "application/json"})).close()
             process.terminate()
             assert process.communicate(timeout=60)[0] == f"Saved {tmp_path / 'game.json'}\n"
@@ -75,19 +75,19 @@ def test_an_agents_exception_keeps_the_game(tmp_path, monkeypatch, capsys):
 
 
 def test_the_file_has_every_move_before_any_farewell(tmp_path):
-    sitting = sitting_of(ranks=4, save_to=tmp_path / "game.json")
-    while not sitting.game.over:
-        play_on(sitting, lambda now, before=sitting.game.moves: now.game.moves != before)
-        assert load_replay(tmp_path / "game.json").history == sitting.game.history
+    table = table_of(ranks=4, save_to=tmp_path / "game.json")
+    while not table.game.over:
+        play_on(table, lambda now, before=table.game.moves: now.game.moves != before)
+        assert load_replay(tmp_path / "game.json").history == table.game.history
     assert os.listdir(tmp_path) == ["game.json"]
 
 
 def test_a_file_that_cannot_be_written_is_told_at_once_and_tried_again(tmp_path, capsys):
     obstacle = tmp_path / "games"
     obstacle.write_text("not a folder")
-    sitting = play_on(sitting_of(save_to=obstacle / "game.json"), lambda now: len(now.game.moves) == 3)
-    assert not sitting.save()
+    table = play_on(table_of(save_to=obstacle / "game.json"), lambda now: len(now.game.moves) == 3)
+    assert not table.save()
     assert capsys.readouterr().err.count("cannot write") == 1
     obstacle.unlink()
-    assert sitting.save()
-    assert load_replay(obstacle / "game.json").history == sitting.game.history
+    assert table.save()
+    assert load_replay(obstacle / "game.json").history == table.game.history

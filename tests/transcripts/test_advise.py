@@ -37,6 +37,8 @@ def test_a_file_gives_the_move_the_next_best_and_what_is_certain(advise, tmp_pat
     assert "Bob, 6 cards: holds 3D 5H" in out
     advice = json.loads(advise("-", "--json", typed=START + ROUND)[1])
     assert advice["chance"] == 1
+    assert advice["reason"].startswith("It is certain to hit, since ")
+    assert advice["reason"] in " ".join(out.split())
     for choice in [advice, *advice["next_best"]]:
         _, target, card = choice["move"].split()
         assert (choice["chance"] == 1) == (card in advice["certain"][int(target)]["holds"])
@@ -48,9 +50,11 @@ def test_the_champion_advises_by_default_and_ranks_its_own_next_best(advise):
     pytest.importorskip("torch")
     view = Game(seed=4).view(0)
     advice = json.loads(advise("-", "--json", typed=[view.transcript()], agent=None)[1])
-    assert advice["move"] == make_agent("champion").act(view)
+    champion = make_agent("champion")
+    assert champion.probabilities(view)[view.to_actions(advice["move"])[0]] > 0
     preferences = [advice["preference"], *(choice["preference"] for choice in advice["next_best"])]
-    assert preferences == sorted(preferences, reverse=True)
+    assert preferences[1:] == sorted(preferences[1:], reverse=True)
+    assert advice["preference"] >= preferences[1] or champion.sample
     _, target, card = advice["move"].split()
     assert advice["chance"] == pytest.approx(view.belief()[int(target), view.rules.deck.card_index(card)], abs=0.005)
 

@@ -2,7 +2,7 @@
 
 import { button, byId, changed, fill, make } from "./dom.js";
 
-const SILENT = { error: "The table does not answer. Is the authors command still running?" };
+const SILENT = { error: "The table does not answer. Is the authors command still running in your terminal?", silent: true };
 const PATIENCE = 700;
 const LONG_WAIT = 5000;
 
@@ -23,7 +23,7 @@ async function explainingTheWait(answer) {
     const long = (waited += PATIENCE) > LONG_WAIT;
     const { waiting_for: work } = await status();
     if (done || !work) return;
-    const why = long && make("small", {}, "The first game after installing also compiles the engine, which can take minutes.");
+    const why = long && make("small", {}, "The first game after installing can take a minute to start. Later ones are quick.");
     if (changed("waiting", work, long)) fill("waiting", `${work}…`, why);
     byId("waiting").hidden = false;
   }, PATIENCE);
@@ -46,14 +46,17 @@ export async function download(path, name) {
   make("a", { href: URL.createObjectURL(reply.file), download: name }).click();
 }
 
-export function showError(message, retry) {
+function showBar(id, message, label, action) {
   const act = () => {
-    clearError();
-    retry?.();
+    byId(id).hidden = true;
+    action?.();
   };
-  fill("alert", make("span", {}, message), button("alert", retry ? "Try again" : "Dismiss", act));
-  byId("alert").hidden = false;
+  fill(id, make("span", {}, message), button(id, label, act));
+  byId(id).hidden = false;
 }
+
+export const showError = (message, retry, label = "Try again") => showBar("alert", message, retry ? label : "Dismiss", retry);
+export const showNotice = (message) => showBar("notice", message, "OK");
 
 export function clearError() {
   byId("alert").hidden = true;

@@ -32,6 +32,14 @@ export function betweenHands(scene) {
   };
 }
 
+// The latest ask of this hand, if there has been one.
+export function latestAsk(scene) {
+  const ask = scene.events.findLast(({ kind }) => kind === "ask" || kind === "deal");
+  return ask?.kind === "ask" ? ask : null;
+}
+
+export const bookOf = (scene, wanted) => scene.deck.find(({ name, cards }) => name === wanted || cards.includes(wanted));
+
 export const isPlaying = (scene) => !scene.over && !scene.between_hands;
 export const myTurn = (scene) => isPlaying(scene) && scene.turn === scene.human;
 export const theirTurn = (scene) => isPlaying(scene) && scene.turn !== scene.human;

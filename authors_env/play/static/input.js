@@ -30,6 +30,7 @@ export function onKeys(actions) {
 }
 
 // The rest of a double click, a double tap or a held key would land on the next position, so it is dropped.
+// A button with `data-repeats` is meant to be clicked quickly, and so are switches and menus.
 export function oneActionAGesture() {
   const drop = (event) => {
     event.preventDefault();
@@ -43,7 +44,8 @@ export function oneActionAGesture() {
     touch = event.pointerType === "touch" ? event : null;
   };
   const onClick = (event) => {
-    if ((event.detail > 1 || (event.detail === 1 && doubleTap)) && !event.target.closest(".bar")) drop(event);
+    const repeated = event.detail > 1 || (event.detail === 1 && doubleTap);
+    if (repeated && event.target.closest("button:not([data-repeats]), a")) drop(event);
   };
   const onKey = (event) => event.repeat && (event.key === "Enter" || event.key.length === 1) && drop(event);
   for (const [type, listener] of Object.entries({ pointerdown: onPointerDown, click: onClick, keydown: onKey })) {

@@ -15,7 +15,7 @@ export function drawScore(scene) {
       make("span.meter", { "--share": books / full }),
       make("span", {}, books, scene.contenders.includes(side) && ` (${scene.hand_books[side]})`),
     );
-  fill("score-title", target ? `Match to ${counted(target, "book")}` : "Books", tiebreak && make("small", {}, "(tie-break)"));
+  fill("score-title", target ? `Match to ${counted(target, "book")}` : "Books won", tiebreak && make("small", {}, "tie-break books in brackets"));
   fill("score", scene.books.map(row));
 }
 

@@ -3,13 +3,19 @@
 import { clearError, download, request, showError, status } from "./api.js";
 import { openClaim } from "./claim.js";
 import { byId, byKey, changed, fill, keepingFocus, remembered } from "./dom.js";
-import { betweenHands, isPlaying, latestEvents, latestInThisHand, myTurn, theirTurn } from "./events.js";
+import { betweenHands, bookOf, isPlaying, latestEvents, latestInThisHand, myTurn, theirTurn } from "./events.js";
 import { drawGrid } from "./grid.js";
-import { offerHelp } from "./help.js";
+import { helpIsOpen, offerHelp } from "./help.js";
 import { oneActionAGesture, onKeys, usingKeys } from "./input.js";
 import { prompt } from "./prompt.js";
 import { animateMove, drawTable } from "./table.js";
 
+const CONTROLS = {
+  "Your cards": "The big cards are yours. The small ones are those that you can ask for.",
+  Deductions: "Shows what a perfect memory could tell you: the cards known to be in other hands, and the chance that each ask hits.",
+  Hint: "Shows the move that a computer player would make with your cards, and what speaks for it.",
+  Pace: "Sets how long the other players wait before each move.",
+};
 const KEYS = {
   "← →": "move between the cards that you can ask for",
   Enter: "choose what has the focus",
@@ -26,15 +32,16 @@ const switches = {};
 // `book` is the one whose small cards a phone shows, and `pointedAt` says that its big cards were just clicked.
 const choice = { target: null, wanted: null, book: null, pointedAt: false };
 let scene = null;
-let nextHand = null;
 let hint = null;
 let fresh = [];
 let timer = null;
 let waiting = false;
+let offline = false;
+// Presses of Next move that came while an earlier one was being answered.
+let queuedMoves = 0;
 
 const liveSeats = () => [...scene.asks.targets, ...scene.passes];
 const liveCards = () => [...document.querySelectorAll(".want:enabled")].filter((card) => card.offsetParent);
-const bookOf = (wanted) => scene.deck.find(({ cards }) => cards.includes(wanted))?.name;
 
 function clearChoice() {
   const { targets } = scene.asks;
@@ -43,31 +50,26 @@ function clearChoice() {
 
 function refocus() {
   if (!isPlaying(scene)) document.querySelector(".outcome").focus();
-  else if (usingKeys() && document.activeElement === document.body) {
-    (liveCards()[0] ?? document.querySelector(".seat:enabled, #prompt .primary"))?.focus({ preventScroll: true });
+  else if (usingKeys() && document.activeElement.matches("body, #advance[hidden]")) {
+    (liveCards()[0] ?? document.querySelector(".seat:enabled, .near .primary:not([hidden])"))?.focus({ preventScroll: true });
   }
 }
 
-function show(next) {
-  const moved = scene !== null && next.moment !== scene.moment;
+// A hand that has just ended stays on the table until the player asks for the next.
+function show(latest) {
+  const next = (!latest.result_seen && betweenHands(latest)) || latest;
+  const moved = scene !== null && next.revision !== scene.revision;
   const dealt = latestEvents(next).some(({ kind }) => kind === "deal");
   fresh = scene && !dealt ? next.hand.filter((card) => fresh.includes(card) || !scene.hand.includes(card)) : [];
   [scene, hint] = [next, null];
+  clearError();
   byId("claim").close();
   clearChoice();
   draw();
-  if (moved && switches.pace.value !== "0") animateMove(scene);
+  if (moved && !dealt && switches.pace.value !== "0") animateMove(scene);
   refocus();
   fetchHint();
   pace();
-}
-
-// A hand that has just ended stays on the table until the player asks for the next.
-function take(next) {
-  const seen = next.moment === scene?.moment && !scene.between_hands;
-  const ended = !seen && betweenHands(next);
-  nextHand = next;
-  show(ended || next);
 }
 
 // One exchange at a time, so that scenes arrive in order.
@@ -75,30 +77,31 @@ async function exchange(path, body) {
   waiting = true;
   clearTimeout(timer);
   const reply = await request(path, body);
-  waiting = false;
-  if (reply.scene) take(reply.scene);
-  else showError(reply.error, load);
+  [waiting, offline] = [false, Boolean(reply.silent)];
+  if (reply.scene) show(reply.scene);
+  else {
+    queuedMoves = 0;
+    showError(reply.error, load);
+  }
   return reply;
 }
 
 const load = () => waiting || exchange("/api/table");
 
-// The moment names the position on this page, so the server can refuse a move meant for an older one.
+// The revision names the position on this page, so the server can refuse a move meant for an older one.
 async function send(action, fields = {}) {
   if (waiting) return;
-  const reply = await exchange(`/api/${action}`, { moment: scene.moment, ...fields });
-  if (!reply.scene) return;
-  // Another tab may have moved the opponents on first, which is nobody's mistake.
-  if (reply.error && action !== "advance") showError(reply.error);
-  else clearError();
+  const reply = await exchange(`/api/${action}`, { revision: scene.revision, ...fields });
+  // Another tab may have moved the opponents on, or gone to the next hand, first. That is nobody's mistake.
+  if (reply.scene && reply.error && !["advance", "next-hand"].includes(action)) showError(reply.error);
 }
 
-// Another tab may have moved, or dealt again. With no moment, the command was started anew and has no table yet.
+// Another tab may have moved, or dealt again. With no revision, the command was started anew and has no table yet.
 async function lookForNews() {
   if (!scene || waiting || document.hidden) return;
-  const [shown, { moment, error }] = [scene.moment, await status()];
-  if (error || shown !== scene.moment || moment === shown) return;
-  if (moment === null) location.assign("/");
+  const [shown, { revision, error }] = [scene.revision, await status()];
+  if (error || shown !== scene.revision || (revision === shown && !offline)) return;
+  if (revision === null) location.assign("/");
   else load();
 }
 
@@ -107,26 +110,41 @@ const actions = {
     fresh = [];
     send("move", { move });
   },
-  next: () => (scene.between_hands ? show(nextHand) : theirTurn(scene) && send("advance")),
+  advance() {
+    if (!theirTurn(scene)) return;
+    if (waiting) queuedMoves += 1;
+    else send("advance");
+  },
+  nextHand: () => send("next-hand"),
   claim: () => scene.claims.books.length > 0 && openClaim(scene, switches.deductions.checked, actions.play),
   again: () => send("again"),
-  save: () => download(`/api/replay-file?moment=${scene.moment}`, `${scene.rules.game}-replay.json`),
+  save: () => download(`/api/replay-file?revision=${scene.revision}`, `${scene.rules.game}-replay.json`),
 };
 
 function pace() {
   clearTimeout(timer);
-  if (!theirTurn(scene) || switches.pace.value === "manual") return;
+  if (!theirTurn(scene) || helpIsOpen()) {
+    queuedMoves = 0;
+    return;
+  }
+  // The answer that is on its way sets the pace again.
+  if (waiting) return;
+  if (queuedMoves > 0) {
+    queuedMoves -= 1;
+    return actions.advance();
+  }
+  if (switches.pace.value === "manual") return;
   const moreToRead = latestEvents(scene).some(({ kind, drawn }) => kind !== "ask" || drawn);
-  timer = setTimeout(actions.next, switches.pace.value * (moreToRead ? 1.6 : 1));
+  timer = setTimeout(actions.advance, switches.pace.value * (moreToRead ? 1.6 : 1));
 }
 
 async function fetchHint() {
   if (!switches.hints.checked || !myTurn(scene) || hint) return;
   const reply = await request("/api/hint");
-  if (reply.error) return showError(reply.error);
-  if (reply.moment !== scene.moment) return;
+  if (reply.error) return showError(`There is no hint: ${reply.error}`, fetchHint);
+  if (reply.revision !== scene.revision) return;
   hint = reply.hint;
-  if (!choice.pointedAt && choice.wanted === null) choice.book = bookOf(hint.move.split(" ")[2]) ?? choice.book;
+  if (!choice.pointedAt && choice.wanted === null) choice.book = bookOf(scene, hint.move.split(" ")[2])?.name ?? choice.book;
   draw();
 }
 
@@ -143,23 +161,25 @@ const handlers = {
     const undo = seat === choice.target && scene.asks.targets.length > 1;
     choose({ target: undo ? null : seat });
   },
-  onCard: (card) => choose({ wanted: card === choice.wanted ? null : card, book: bookOf(card) }),
+  onCard: (card) => choose({ wanted: card === choice.wanted ? null : card, book: bookOf(scene, card).name }),
   onBook: (book) => choose({ book, wanted: null, pointedAt: true }),
 };
 
 function draw() {
   const deductions = switches.deductions.checked;
-  const state = { choice, hint: switches.hints.checked ? hint : null, onClick: switches.pace.value === "manual" };
+  const state = { choice, hint: switches.hints.checked ? hint : null };
   const [verb, seat, card] = state.hint?.move.split(" ") ?? [];
   const hinted = verb !== "claim" && { seat: +seat, wanted: card };
   const live = { liveSeats: liveSeats(), liveCards: scene.asks.wanted, ...choice, ...handlers };
   const shown = { deductions, hinted, fresh, faceUp: deductions ? scene.holds : null, news: latestInThisHand(scene) };
-  byId("felt").dataset.moment = scene.moment;
+  byId("felt").dataset.revision = scene.revision;
   byId("felt").dataset.turn = scene.between_hands ? "dealer" : scene.over ? "over" : myTurn(scene) ? "mine" : "theirs";
+  // This button is never redrawn, since a click is lost if its button is replaced while the mouse is down.
+  byId("advance").hidden = !theirTurn(scene) || switches.pace.value !== "manual";
   keepingFocus(() => {
     drawTable(scene, { ...live, ...shown });
-    if (changed("prompt", scene.moment, scene.between_hands, state)) fill("prompt", prompt(scene, state, actions));
-    if (deductions) drawGrid(scene, "What you can deduce");
+    if (changed("prompt", scene.revision, scene.between_hands, state)) fill("prompt", prompt(scene, state, actions));
+    if (deductions) drawGrid(scene, "Who has which card, as far as you can tell", { asked: choice.wanted });
     else byId("grid-panel").hidden = true;
   });
 }
@@ -179,7 +199,7 @@ function keyActions() {
     c: actions.claim,
     d: () => switches.deductions.click(),
     h: () => switches.hints.click(),
-    n: actions.next,
+    n: scene.between_hands ? actions.nextHand : actions.advance,
     Escape: () => {
       clearChoice();
       draw();
@@ -197,7 +217,8 @@ export function startPlay() {
   for (const id of ["deductions", "hints", "pace"]) switches[id] = remembered(id, refresh);
   oneActionAGesture();
   onKeys(keyActions);
-  offerHelp(() => scene, KEYS);
+  offerHelp(() => scene, { controls: CONTROLS, keys: KEYS, onToggle: pace });
+  byId("advance").addEventListener("click", actions.advance);
   setInterval(lookForNews, NEWS_INTERVAL);
   document.addEventListener("visibilitychange", lookForNews);
   load();

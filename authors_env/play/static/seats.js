@@ -25,13 +25,13 @@ function fan(scene, seat, faceUp) {
 
 function role(scene, seat) {
   if (scene.human === null) return `team ${sideOf(scene, seat)}`;
-  return seat !== scene.human && sideOf(scene, seat) === sideOf(scene, scene.human) ? "partner" : "";
+  return seat !== scene.human && sideOf(scene, seat) === sideOf(scene, scene.human) ? "teammate" : "";
 }
 
 // Each state of a seat has its own words as well as its own look.
 function tag(scene, seat, chosen) {
   if (scene.over) return scene.winners.includes(sideOf(scene, seat)) && make("span.tag", {}, "Winner");
-  if (seat === scene.turn) return make("span.tag", {}, seat === scene.human ? "Your turn" : "On turn");
+  if (seat === scene.turn) return make("span.tag", {}, seat === scene.human ? "Your turn" : "Their turn");
   return chosen && make("span.tag.chosen", { "aria-hidden": "true" }, "Chosen");
 }
 

@@ -20,14 +20,14 @@ function drawHeading(scene) {
 function bookTile(scene, { name }) {
   const owner = scene.owners[name];
   if (owner === undefined) return make("span.book", {}, make("span", {}, index(name)), unseen("in play"));
-  const scorer = owner === null ? "void" : sideName(scene, owner);
+  const scorer = owner === null ? "Nobody" : sideName(scene, owner);
   const label = { "Your team": "Yours", "The other team": "Theirs" }[scorer] ?? scorer;
   const face = make("span", { class: colourOf(name) }, index(name));
   return make("span.book.laid", { "data-side": owner ?? "none" }, face, make("small", {}, label));
 }
 
 function drawBooks(scene, stockCards) {
-  const stock = make("span.stock", { id: "stock", class: !scene.stock && "spent" }, make("b", {}, scene.stock), " in stock");
+  const stock = make("span.stock", { id: "stock", class: !scene.stock && "spent" }, make("b", {}, scene.stock), " in the stock");
   const tiles = scene.deck.map((book) => bookTile(scene, book));
   fill("books", make("div.tiles", { class: scene.teams && "halves" }, tiles), scene.has_stock && !scene.between_hands && stock);
   fill("stock-cards", stockCards?.length > 0 && [make("small", {}, "Stock, from the top"), stockCards.map(miniCard)]);
@@ -36,14 +36,17 @@ function drawBooks(scene, stockCards) {
 // The result takes the focus when it comes, which scrolls it into sight and has it read out.
 function result(scene) {
   const headline = (text) => make("p.outcome", { tabindex: -1 }, text);
-  if (scene.over) return headline(outcome(scene));
+  const notes = [...scene.notes, ...(scene.agent_notes ?? [])];
+  const why = notes.length > 0 && make("p.why", {}, notes.join(" "));
+  if (scene.over) return [headline(outcome(scene)), why];
   if (!scene.between_hands) return null;
-  return [headline(`Hand ${scene.hand_number + 1} is over`), make("p", {}, handTally(scene, scene.hand_books))];
+  return [headline(`Hand ${scene.hand_number + 1} is over`), make("p", {}, handTally(scene, scene.hand_books)), why];
 }
 
 function drawCallout(scene, news) {
-  if (!changed("callout", scene.moment, scene.events_before, scene.events, news)) return;
-  fill("callout", make("div.news", {}, news.map((event) => make("p", {}, sentence(scene, event)))), result(scene));
+  if (!changed("callout", scene.revision, scene.events_before, scene.events, news)) return;
+  // A long run of events scrolls, so the keyboard must be able to reach it.
+  fill("callout", make("div.news", { tabindex: news.length > 4 && 0 }, news.map((event) => make("p", {}, sentence(scene, event)))), result(scene));
 }
 
 function fly(card, from, to, order) {

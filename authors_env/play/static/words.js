@@ -4,14 +4,14 @@ import { inline } from "./cards.js";
 import { make } from "./dom.js";
 
 export const GAMES = {
-  authors: { title: "Authors", about: "Ask for one exact card. The whole deck is dealt." },
-  "authors-asked": { title: "Authors", variant: "asked goes next", about: "A miss gives the turn to the player you asked." },
-  "authors-pool": { title: "Authors", variant: "with a stock", about: "Small hands, and a miss draws a card." },
-  "go-fish": { title: "Go Fish", about: "Ask for a rank, and draw on a miss. The easiest to learn." },
-  literature: { title: "Literature", about: "Two teams collect half-suits, and claim them from memory." },
+  authors: { title: "Authors", about: "Ask for one exact card at a time. The whole deck is dealt." },
+  "authors-asked": { title: "Authors", variant: "asked goes next", about: "If the player you ask lacks the card, the turn goes to them." },
+  "authors-pool": { title: "Authors", variant: "with a stock", about: "Few cards are dealt. When an ask fails, you draw one." },
+  "go-fish": { title: "Go Fish", about: "Ask for a rank, such as kings. The easiest to learn." },
+  literature: { title: "Literature", about: "Two teams work out who holds what, with no talking." },
 };
 
-export const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const sideOf = (scene, seat) => scene.sides[seat];
 export const seatName = (scene, seat) => (seat === scene.human ? "You" : `Seat ${seat}`);
 
@@ -33,7 +33,7 @@ const cardsNamed = (cards) => make("span.cards", {}, cards.map(inline));
 function answer(scene, ask) {
   if (ask.given.length) return [verdict(true, "hit"), scene.rules.ask === "rank" && cardsNamed(ask.given)];
   if (ask.lucky) return [verdict(true, "lucky draw"), inline(ask.lucky)];
-  return [verdict(false, ask.drew ? "miss, drew" : "miss"), ask.drawn && cardsNamed(ask.drawn)];
+  return [verdict(false, ask.drew ? (ask.drawn ? "miss, drew" : "miss, drew a card") : "miss"), ask.drawn && cardsNamed(ask.drawn)];
 }
 
 const cardsOf = (scene, book) => scene.deck.find(({ name }) => name === book).cards;
@@ -54,7 +54,7 @@ function holders(scene, book, rows) {
 function claimResult(scene, claim) {
   if (claim.outcome === "right") return verdict(true, "right");
   const rows = { "Seat named": claim.named, "Held by": claim.holders };
-  return [verdict(false, claim.outcome === "lost" ? "wrong, book lost" : "wrong, book void"), holders(scene, claim.book, rows)];
+  return [verdict(false, claim.outcome === "lost" ? "wrong: opponents score" : "wrong: nobody scores"), holders(scene, claim.book, rows)];
 }
 
 // Each side's books in one hand.
@@ -70,19 +70,19 @@ function handResult(scene, { hand_number: number, hand_books: books }) {
 const SENTENCES = {
   deal: (scene, deal) => [
     deal.ended && handResult(scene, deal.ended),
-    [deal.tiebreak ? "Tie-break hand. " : "New hand. ", who(scene, deal.seat), " to start."],
+    [deal.tiebreak ? "Tie-break hand dealt. " : "Cards dealt. ", who(scene, deal.seat), deal.seat === scene.human ? " start." : " starts."],
   ],
   ask: (scene, ask) => [
     [who(scene, ask.seat), " asked ", who(scene, ask.target, false), " for ", inline(ask.wanted), " "],
     answer(scene, ask),
   ],
   refill: (scene, refill) => [
-    [who(scene, refill.seat), " ran out and drew ", refill.drawn ? cardsNamed(refill.drawn) : counted(refill.count, "card")],
+    [who(scene, refill.seat), " ran out of cards and drew ", refill.drawn ? cardsNamed(refill.drawn) : counted(refill.count, "card")],
   ],
-  booklaid: (scene, laid) => [who(scene, laid.seat), " laid down the book ", inline(laid.book)],
+  booklaid: (scene, laid) => [who(scene, laid.seat), " completed the book ", inline(laid.book)],
   claim: (scene, claim) => [who(scene, claim.seat), " claimed ", inline(claim.book), " ", claimResult(scene, claim)],
   pass: (scene, pass) => [
-    [who(scene, pass.seat), pass.forced && " had nobody to ask and", " passed to ", who(scene, pass.target, false)],
+    [who(scene, pass.seat), pass.forced && " had nobody to ask and", " passed the turn to ", who(scene, pass.target, false)],
   ],
 };
 
@@ -93,12 +93,12 @@ export function proposal(scene, move, badge = null) {
   const [verb, first, ...rest] = move.split(" ");
   if (verb === "ask") return ["Ask ", who(scene, +first, false), " for ", inline(rest[0]), badge];
   if (verb === "claim") return ["Claim ", inline(first), badge, rest.length > 0 && holders(scene, first, { Seat: rest.map(Number) })];
-  return [verb === "pass" ? "Pass to " : "Name ", who(scene, +first, false), badge];
+  return [verb === "pass" ? "Pass the turn to " : "Name ", who(scene, +first, false), badge];
 }
 
 export function outcome(scene) {
   const names = scene.winners.map((side) => sideName(scene, side));
-  const listed = new Intl.ListFormat("en").format(names.map((name, at) => (at ? name.toLowerCase() : name)));
-  const result = names.length > 1 ? "share the win" : names[0] === "You" ? "win!" : "wins";
-  return `${scene.truncated ? "Cut off. " : ""}${listed} ${result}`;
+  if (names.length === 1) return names[0] === "You" ? "You win!" : `${names[0]} wins`;
+  if (scene.teams) return "The teams tie";
+  return `${new Intl.ListFormat("en").format(names.map((name, at) => (at ? name.toLowerCase() : name)))} tie`;
 }
