@@ -12,22 +12,49 @@ import psutil
 import pytest
 import torch
 from small_runs import NET, TRAINERS, rows, small, weights
-from test_networks import Counting
 
 from authors_env import AuthorsError, evaluate, load_checkpoint
 from authors_env.cli.main import main
 from authors_env.networks.checkpoint import untrained
-from authors_env.networks.design import Design
+from authors_env.networks.factory import NetworkFactory
 from authors_training import load_config, train
+from authors_training.advantages import estimate_advantages
 from authors_training.cluster import Cluster
-from authors_training.ppo import PpoLearner, _replayed
-from authors_training.rollout import Moves, Step
-from authors_training.seating import LEARNER, Room
+from authors_training.objective import replay_memories
+from authors_training.ppo import PpoLearner
+from authors_training.rollout import Step
+
+
+class Counting(torch.nn.Module):
+    """Its value is the number of decisions that the seat has made in this game."""
+
+    def __init__(self, spec):
+        super().__init__()
+        self.logits = torch.nn.Parameter(torch.zeros(spec.actions))
+        self.scale = torch.nn.Parameter(torch.ones(()))
+
+    def initial_state(self, n):
+        return torch.zeros(n, 1)
+
+    def forward(self, observation, mask, state):
+        return self.logits.expand_as(mask), self.scale * state[:, 0], state + 1
 
 
 def learner_of(config, network=None):
-    design = Design.of(network) if network else Design.of(config.network.name, config.network.options)
-    return PpoLearner(config, design, 0, Cluster("cpu"))
+    factory = NetworkFactory.of(network) if network else NetworkFactory.of(config.network.name, config.network.options)
+    return PpoLearner(config, factory, 0, Cluster("cpu"))
+
+
+def with_advantages(rollouts, steps, gae_lambda=1.0):
+    targets, paid_since = estimate_advantages(steps, 1.0, gae_lambda)
+    rollouts.carry_over(steps, [each.complete for each in targets], paid_since)
+    return targets
+
+
+def tables_of(**settings):
+    """Who sits in each seat of 64 games, by name. The learner is None."""
+    seating = learner_of(small(games=64, **settings)).rollouts[0].env._episodes.seating
+    return [seating.names(row) for row in range(64)]
 
 
 @pytest.mark.parametrize("trainer", TRAINERS)
@@ -41,47 +68,44 @@ def test_cards_learns_to_beat_its_first_weights(tmp_path, trainer):
 
 def test_a_side_is_credited_with_what_it_is_paid_off_turn_even_after_the_rollout():
     def step(seat, value, rewards, ended=False):
-        one = torch.zeros(1, dtype=torch.long)
-        seen = torch.zeros(1, rollouts.spec.observation_size), torch.ones(1, rollouts.spec.actions).bool()
-        nothing = torch.zeros(3, 1, 1)
-        moves = Moves(one, one + seat, *seen, torch.empty(1, 0), one, one.float(), torch.full((1, 1), value), *nothing)
-        return Step(moves, None, np.array([rewards], np.float32)[..., None], np.array([ended]))
+        decisions = real._replace(seat=torch.tensor([seat]), value=torch.full((1, 1), value))
+        return Step(decisions, None, np.array([rewards], np.float32)[..., None], np.array([ended]))
 
-    rollouts = learner_of(small(game="go-fish", players=2, games=1)).rollouts[0]
-    first = rollouts.judge([step(0, 0.5, [0, 0]), step(0, 0.25, [1, -1]), step(1, -1.0, [-2, 2])], 1.0, 0.5)
-    assert [(each.advantage.item(), each.judged.item()) for each in first] == [(-0.25, True), (0, False), (0, False)]
-    second = rollouts.judge([*rollouts.play(0, None), step(1, 3.0, [4, -4], ended=True)], 1.0, 0.5)
-    assert all(each.judged.item() for each in second)
-    assert [each.advantage.item() for each in second] == [1 - 2 + 4 - 0.25, 2 + 3 + 0.5 * -7 + 1, -4 - 3]
+    rollouts = learner_of(small(game="go-fish", players=2, games=1, reward="win")).rollouts[0]
+    real = rollouts.collect(1)[0].decisions
+    first = with_advantages(rollouts, [step(0, 0.5, [0, 0]), step(0, 0.25, [1, -1]), step(1, -1.0, [-2, 2])], 0.5)
+    assert [(each.advantages.item(), each.complete.item()) for each in first] == [(-0.25, True), (0, False), (0, False)]
+    second = with_advantages(rollouts, [*rollouts.collect(0), step(1, 3.0, [4, -4], ended=True)], 0.5)
+    assert all(each.complete.item() for each in second)
+    assert [each.advantages.item() for each in second] == [1 - 2 + 4 - 0.25, 2 + 3 + 0.5 * -7 + 1, -4 - 3]
 
 
 @pytest.mark.parametrize("game", ["authors-asked", "literature"])
-def test_every_move_of_a_learner_is_learnt_from(game, monkeypatch):
-    learner, made, real = learner_of(small(game=game, rollout_steps=3, opponents=["self", "counter"])), [], Room.play
-    monkeypatch.setattr(Room, "play", lambda room: made.append(len(room.on_turn(LEARNER))) or real(room))
+def test_every_move_of_a_learner_is_learnt_from(game):
+    learner = learner_of(small(game=game, rollout_steps=3, opponents=["self", "counter"]))
     for _ in range(20):
         learner.iterate()
-    waiting = sum(len(step.moves.game) for step in learner.rollouts[0].play(0, None))
-    assert learner.steps + waiting == sum(made)
+    waiting = sum(len(step.decisions.game) for step in learner.rollouts[0].collect(0))
+    assert learner.steps + waiting == 20 * 3 * 16
     assert waiting <= 16 * learner.config.rules.sides
 
 
 def test_the_update_replays_the_memories_that_played():
     rollouts = learner_of(small(game="go-fish", ranks=4, players=3, hand_size=2), Counting).rollouts[0]
-    rollouts.judge(rollouts.play(5, None), 1, 1)
-    steps = rollouts.play(20, None)
+    with_advantages(rollouts, rollouts.collect(5))
+    steps = [step for step in rollouts.collect(20) if len(step.decisions.game)]
     assert any(step.ended.any() for step in steps)
-    assert max(step.moves.value.max() for step in steps) > 2
-    for step, (_, value) in zip(steps, _replayed(rollouts.network, steps, 3), strict=True):
-        assert torch.equal(value, step.moves.value[:, 0])
+    assert max(step.decisions.value.max() for step in steps) > 2
+    for step, replayed in zip(steps, replay_memories(rollouts.network, steps, 3), strict=True):
+        assert torch.equal(replayed.values, step.decisions.value)
 
 
 def test_a_gradient_follows_a_memory_back_through_its_seats_decisions():
     rollouts = learner_of(small(**{"network.name": "gru"})).rollouts[0]
-    steps = rollouts.play(8, None)
-    steps[0].prepared.requires_grad_()
-    list(_replayed(rollouts.network, steps, 4))[-1][1].sum().backward()
-    assert steps[0].prepared.grad.any()
+    steps = rollouts.collect(8)
+    steps[0].features.requires_grad_()
+    list(replay_memories(rollouts.network, steps, 4))[-1].values.sum().backward()
+    assert steps[0].features.grad.any()
 
 
 @pytest.mark.parametrize("trainer", TRAINERS)
@@ -114,25 +138,32 @@ def test_several_tables_and_every_kind_of_opponent_and_partner_train_on_from_a_c
 
 
 def test_with_a_partner_the_learner_has_one_seat_of_its_team():
-    config = small(game="literature", opponents=["greedy"], partner=["counter"])
-    owners = Room(config, config.rules, 64, 0)._owners
-    seats = (owners == LEARNER).argmax(1)
-    assert set(seats) == set(range(6))
-    assert {tuple(np.roll(row, -seat)) for row, seat in zip(owners, seats, strict=True)} == {(LEARNER, 2, 3, 2, 3, 2)}
+    tables = tables_of(game="literature", opponents=["greedy"], partner=["counter"])
+    assert {table.index(None) for table in tables} == set(range(6))
+    from_the_learner = {tuple(np.roll(table, -table.index(None))) for table in tables}
+    assert from_the_learner == {(None, "greedy", "counter", "greedy", "counter", "greedy")}
 
 
 @pytest.mark.parametrize(("mixed", "kinds_at_a_table"), [(False, {1}), (True, {1, 2})])
 def test_each_side_draws_its_own_opponent_only_at_mixed_tables(mixed, kinds_at_a_table):
-    config = small(opponents=["greedy", "counter"], mixed_tables=mixed)
-    owners = Room(config, config.rules, 64, 0)._owners
-    assert ((owners == LEARNER).sum(1) == 1).all()
-    assert {len(set(row) - {LEARNER}) for row in owners} == kinds_at_a_table
+    tables = tables_of(opponents=["greedy", "counter"], mixed_tables=mixed)
+    assert all(table.count(None) == 1 for table in tables)
+    assert {len(set(table) - {None}) for table in tables} == kinds_at_a_table
 
 
 def test_a_team_at_a_mixed_table_is_of_one_kind():
-    config = small(game="literature", opponents=["greedy", "counter"], mixed_tables=True)
-    owners = Room(config, config.rules, 64, 0)._owners
-    assert {frozenset(row) for row in owners} == {frozenset({LEARNER, 2}), frozenset({LEARNER, 3})}
+    tables = tables_of(game="literature", opponents=["greedy", "counter"], mixed_tables=True)
+    assert {frozenset(table) for table in tables} == {frozenset({None, "greedy"}), frozenset({None, "counter"})}
+
+
+def test_a_past_self_breaks_its_ties_evenly():
+    rollouts = learner_of(small(opponents=["past"], games=400)).rollouts[0]
+    (past,), tables = rollouts.env._episodes.seating.agents, rollouts.env.tables
+    probabilities = past.batch_probabilities(tables, tables.all_rows)
+    tied = np.flatnonzero((probabilities > 0).sum(1) > 1)
+    took_the_first = past.choose(tables, tied) == probabilities[tied].argmax(1)
+    assert len(tied) > 100
+    assert took_the_first.mean() == pytest.approx(probabilities[tied].max(1).mean(), abs=0.12)
 
 
 def test_an_exploiter_takes_any_network_and_fine_tunes_a_checkpoint(tmp_path, capsys, monkeypatch):
@@ -147,7 +178,7 @@ def test_an_exploiter_takes_any_network_and_fine_tunes_a_checkpoint(tmp_path, ca
     assert main([*words, "--network", "gru", "--out", str(tmp_path / "a")]) == 0
     first = json.loads(capsys.readouterr().out)["exploiter"]
     assert main([*words, "--start-from", first, "--out", str(tmp_path / "b")]) == 0
-    assert load_checkpoint(json.loads(capsys.readouterr().out)["exploiter"]).design.name == "gru"
+    assert load_checkpoint(json.loads(capsys.readouterr().out)["exploiter"]).factory.name == "gru"
     assert [each.ppo for each in configs] == [load_config(name).ppo for name in ("exploit", "exploit-fine-tune")]
 
 

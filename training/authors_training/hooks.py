@@ -11,7 +11,7 @@ from authors_env.envs.batch import BatchStep
 
 @dataclass(frozen=True)
 class LossBatch:
-    """A minibatch, as `Hooks.loss` gets it. Each tensor has a row for each decision."""
+    """One step of a minibatch, as `Hooks.loss` gets it. The rows are the decisions of the network's latest call."""
 
     observation: Tensor
     """What the seat on turn observed."""
@@ -20,7 +20,8 @@ class LossBatch:
     action: Tensor
     """The action that it played."""
     advantage: Tensor
-    """The estimate of how much better that action was than expected, before it is normalised."""
+    """How much better that action was than expected, before it is normalised. It is 0 for a side's last decision
+    in a rollout, which comes again with its advantage in the next."""
     logits: Tensor
     """The network's masked logits now, with gradients."""
     value: Tensor

@@ -43,6 +43,7 @@ class SelfPlaySection:
     mixed_tables: Flag = False
     snapshots: Annotated[Count, Field(ge=1, le=200)] = 20
     average: Annotated[Real, Field(le=0.9999)] = 0.0
+    sample: Flag = False
 
 
 @dataclass(frozen=True)
@@ -50,3 +51,4 @@ class ImitationSection:
     """`[imitation]`: whose moves are learnt."""
 
     teacher: AgentSpec = ""
+    student_share: Share = 0.5

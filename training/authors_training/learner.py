@@ -1,6 +1,5 @@
-"""What the trainers have in common."""
+"""What the three trainers have in common."""
 
-import math
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -9,18 +8,18 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
+from torch import nn
 
 from authors_env.errors import AuthorsError
-from authors_env.networks.contract import NetworkSpec
-from authors_env.networks.design import Design
-from authors_env.networks.trial import refuse_unless_it_keeps_the_contract
+from authors_env.networks.factory import NetworkFactory
+from authors_env.networks.spec import NetworkSpec
+from authors_env.networks.validation import check_network
 from authors_env.tables.memory import refuse_unless_it_fits
-from authors_training.config import FORMAT, Config
+from authors_training.config import Config
 from authors_training.soap import Soap
 
 Tensors = dict[str, torch.Tensor]
 PHASES = ("environment", "inference", "update")
-_MAX_ROTATED_SIDE = 256
 _COPIES_OF_WEIGHTS = 12  # gradients, the optimiser's moments and bases, and the copies that saving makes
 
 
@@ -29,7 +28,7 @@ class Diverged(AuthorsError):
 
 
 class Stopwatch:
-    """Seconds spent in each phase."""
+    """Adds up the seconds that are spent in each phase. Use it as `with stopwatch("update"):`."""
 
     def __init__(self) -> None:
         self.seconds: defaultdict[str, float] = defaultdict(float)
@@ -42,62 +41,67 @@ class Stopwatch:
 
 
 def prefixed(prefix: str, tensors: Mapping[str, torch.Tensor]) -> Tensors:
+    """The `tensors`, with `prefix/` before each name."""
     return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
 
 
 def under(prefix: str, tensors: Mapping[str, torch.Tensor]) -> Tensors:
+    """Those of the `tensors` that `prefixed` put under `prefix`, by their own names."""
     return {name[len(prefix) + 1 :]: tensor for name, tensor in tensors.items() if name.startswith(f"{prefix}/")}
 
 
-def optimiser_for(config: Config, device: torch.device) -> tuple[Any, dict[str, Any]]:
-    """The optimiser's class, and its keywords."""
+def optimiser_for(config: Config, device: torch.device) -> tuple[type[Soap | torch.optim.Adam], dict[str, Any]]:
+    """The class of the optimiser that `config` names, and its keywords for weights on `device`."""
     if config.ppo.optimiser == "soap":
-        return Soap, {"max_side": _MAX_ROTATED_SIDE} if config.format == FORMAT else {}
+        return Soap, {}
     # The fused step is several times faster for a network of many small tensors.
     return torch.optim.Adam, {"eps": 1e-5, "fused": device.type in ("cpu", "cuda")}
 
 
-def refuse_unless_it_trains(config: Config, design: Design, network: torch.nn.Module, minibatch: int) -> None:
-    """The network must keep the contract, and a rollout and a minibatch of that many moves must fit in memory."""
+def refuse_unless_it_trains(config: Config, factory: NetworkFactory, network: nn.Module, minibatch: int) -> None:
+    """Raise unless the network keeps the contract, and a rollout and `minibatch` decisions fit in memory."""
     spec, games = NetworkSpec(config.rules, config.encoding), config.env.games
-    kept, working = refuse_unless_it_keeps_the_contract(design.name, network, spec)
+    kept, working = check_network(factory, network, spec)
     weights = sum(each.nbytes for each in network.parameters()) * _COPIES_OF_WEIGHTS
-    refuse_unless_it_fits(f"the network {design.name}, with processes", config.processes or 1, weights)
+    refuse_unless_it_fits(f"the network {factory.name}, with processes", config.processes or 1, weights)
     # SB3 holds its rollout twice while it reshapes it.
-    held = (config.ppo.rollout_steps + config.rules.sides) * (kept + 8 * (spec.observation_size + spec.actions))
-    refuse_unless_it_fits("env.games", games, held + (2 * working * minibatch + weights) // games)
+    decision = kept + 8 * (spec.observation_size + spec.actions)
+    rollout = (config.ppo.rollout_steps + config.rules.sides) * decision
+    refuse_unless_it_fits("env.games", games, rollout + (2 * working * minibatch + weights) // games)
 
 
 class Learner(ABC):
-    """One algorithm. Its games are seeded by `steps` too, so a resumed run does not meet the same deals again."""
+    """One learning algorithm, which the runner calls until the run is over.
 
-    network: Any
-    design: Design | None = None  # None in the trainers of release 0.1
+    Args:
+        config: The run's settings.
+        steps: The decisions learnt from so far. They seed the games too, so a resumed run meets new deals.
+    """
+
+    network: nn.Module
     optimiser: torch.optim.Optimizer
-    strategist: Any = None
-    weight_limit = math.inf
 
     def __init__(self, config: Config, steps: int) -> None:
-        self.config, self.steps, self.stopwatch = config, steps, Stopwatch()
+        self.config = config
+        self.steps = steps
+        self.stopwatch = Stopwatch()
 
     @property
     def progress(self) -> float:
+        """How much of the run is done, from 0 to 1."""
         return min(self.steps / self.config.steps, 1.0)
 
     @property
-    def player(self) -> Any:
+    def player(self) -> nn.Module:
         """The network that checkpoints hold."""
         return self.network
 
-    def start_from(self, network: Any) -> None:
-        self.network.load_state_dict(network.state_dict())
-
-    def keep(self, strategist: Any) -> None:
-        raise AuthorsError("only the lookahead trainer can go on from a strategist")
-
     @abstractmethod
     def iterate(self) -> dict[str, float]:
-        """Play one rollout and learn from it. Returns the metrics."""
+        """Play one rollout and learn from it. Return the metrics."""
+
+    def close(self) -> None:  # noqa: B027
+        """End the programs and connections of the agents that it has seated."""
 
     def state(self) -> Tensors:
         """All that resuming needs, beside the config and the step."""
@@ -107,6 +111,7 @@ class Learner(ABC):
         return tensors
 
     def restore(self, tensors: Tensors) -> None:
+        """Go on from the `tensors` that `state` gave."""
         self.network.load_state_dict(under("network", tensors))
         saved = self.optimiser.state_dict()
         moments = {index: under(f"optimiser/{index}", tensors) for index in saved["param_groups"][0]["params"]}

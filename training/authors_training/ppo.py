@@ -1,215 +1,210 @@
-"""PPO in which every seat can learn, against itself, its past and other agents, with any network."""
+"""The loop of the self-play and imitation trainers: collect a rollout, estimate advantages, learn from minibatches.
 
-import copy
+It is PPO as CleanRL writes it, with two differences that come from taking turns. Every seat can learn, so advantages
+follow each side's own decisions. And a side's last decision in a rollout has no next value yet, so it is carried over.
+Imitation runs the same loop with a teacher at the table, and another loss for the policy.
+"""
+
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, cast
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
+from authors_env.agents.names import make_agent
+from authors_env.agents.network import NetworkAgent
+from authors_env.envs.batch import BatchEnv
 from authors_env.networks.checkpoint import Checkpoint, first_weights_seed
-from authors_env.networks.contract import NetworkSpec, forecasts, masked, remembers, run
-from authors_env.networks.design import Design
+from authors_env.networks.contract import forecasts, remembers
+from authors_env.networks.factory import NetworkFactory
+from authors_env.networks.modules import copy_module
+from authors_env.networks.spec import NetworkSpec
+from authors_env.rules import Rules
 from authors_env.support.seeds import stream_key
+from authors_training.advantages import estimate_advantages
 from authors_training.cluster import Cluster
-from authors_training.config import PAST, Config
-from authors_training.forecasts import side_loss
+from authors_training.config import Config
+from authors_training.config_types import PAST
+from authors_training.hooks import Hooks
+from authors_training.hyperparameters import IMITATION
 from authors_training.learner import Learner, Tensors, optimiser_for, prefixed, refuse_unless_it_trains, under
-from authors_training.rollout import Rollouts, Step, Targets
-from authors_training.seating import Room
+from authors_training.objective import Normalisation, Objective, Segment
+from authors_training.rollout import Rollouts
+from authors_training.teacher import Teacher
 
-_METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 _MEMORY_STEPS = 8  # the default `ppo.minibatch_steps` of a network with a memory
 _WARM_UP = 64  # minibatches over which the rate rises after `start_from`, while the optimiser finds its scale
 
 
-class Run(NamedTuple):
-    """Consecutive steps in one room."""
-
-    room: int
-    steps: Sequence[Step]
-    targets: Sequence[Targets]
-
-
-def _replayed(network: Any, steps: Sequence[Step], seats: int) -> Iterator[tuple[Tensor, Tensor] | None]:
-    """Each step's logits and values. A memory runs on through the steps, so that gradients follow it back."""
-    states: Any = None
-    for step in steps:
-        moves, state = step.moves, None
-        if remembers(network) and states is None:
-            states = moves.state.new_zeros(len(step.ended), seats, *moves.state.shape[1:])
-            replayed = torch.zeros(len(step.ended), seats, *[1] * (moves.state.ndim - 1), device=states.device).bool()
-        places = moves.game, moves.seat
-        if states is not None:
-            state = torch.where(replayed[places], states[places], moves.state)
-        if len(moves.game):
-            logits, value, state = run(network, step.prepared, moves.mask, state)
-        if states is not None and state is not None:
-            states, replayed[places] = states.index_put(places, state), True
-            replayed[torch.from_numpy(step.ended)] = False
-        yield (logits, value) if len(moves.game) else None
-
-
-class Objective(nn.Module):
-    """The loss of a minibatch. It is a module so that DistributedDataParallel can average its gradients."""
-
-    def __init__(self, rollouts: Sequence[Rollouts], config: Config) -> None:
-        super().__init__()
-        self.networks, self.ppo = nn.ModuleList(each.network for each in rollouts), config.ppo
-        self.seats, self.forecasting = [each.room.rules.players for each in rollouts], rollouts[0].forecasting
-        # The win's error would drown those of the books.
-        weights = (
-            [*[1.0] * len(config.rules.deck.books), 1 / max(config.env.win_bonus, 1)] if self.forecasting else [1.0]
-        )
-        self.part_weights = torch.tensor(weights, device=next(self.parameters()).device)
-
-    def _outputs(
-        self, room: int, steps: Sequence[Step], targets: Sequence[Targets]
-    ) -> Iterator[tuple[Any, ...] | None]:
-        """Each step's logits, its values by part, and the loss of the rest of its forecast."""
-        if not self.forecasting:
-            for output in _replayed(self.networks[room], steps, self.seats[room]):
-                yield output and (output[0], output[1][:, None], 0)
-            return
-        for step, (advantage, _) in zip(steps, targets, strict=True):
-            if not len((moves := step.moves).game):
-                yield None
-                continue
-            forecast = cast(Any, self.networks[room]).forecast(step.prepared)
-            seen = moves.mask, moves.action, moves.hits, moves.surprise, advantage + moves.luck
-            yield masked(forecast.logits, moves.mask), forecast.values, side_loss(forecast, *seen, self.part_weights)
-
-    def forward(
-        self, minibatch: Sequence[Run], centre: float, spread: float, entropy_weight: float
-    ) -> tuple[Tensor, Tensor]:
-        """The loss and the metrics, each summed over the moves."""
-        # Every weight must join the other processes' average, even one that this minibatch does not reach.
-        nothing = 0 * torch.cat([each.flatten() for each in self.parameters()]).sum()
-        sums, side, clip = nothing.expand(len(_METRICS)), nothing, self.ppo.clip
-        for room, steps, targets in minibatch:
-            outputs = self._outputs(room, steps, targets)
-            for step, (advantage, judged), output in zip(steps, targets, outputs, strict=True):
-                if output is None:
-                    continue
-                logs, value = output[0].log_softmax(1), output[1]
-                log_ratio = logs.gather(1, step.moves.action[:, None])[:, 0] - step.moves.log_probability
-                ratio = log_ratio.exp()
-                scaled = (advantage.sum(1) - centre) / spread
-                policy_loss = -torch.min(ratio * scaled, ratio.clamp(1 - clip, 1 + clip) * scaled)
-                value_loss = (value - step.moves.value - advantage).square() @ self.part_weights
-                side = side + (output[2] * judged).sum()
-                entropy = -(output[0].softmax(1) * logs).sum(1)
-                drift = (ratio - 1 - log_ratio).detach(), ((ratio - 1).abs() > clip).float()
-                sums = sums + torch.stack([policy_loss, value_loss, entropy, *drift]) @ judged.float()
-        policy_loss, value_loss, entropy = sums[:3]
-        return policy_loss + self.ppo.value_weight * (value_loss + side) - entropy_weight * entropy, sums.detach()
-
-
 class PpoLearner(Learner):
-    def __init__(self, config: Config, design: Design, steps: int, cluster: Cluster) -> None:
-        super().__init__(config, steps)
-        self.design, self.cluster = design, cluster
-        self.network = design.build(NetworkSpec(config.rules, config.encoding), first_weights_seed(config.seed))
-        self._span = config.ppo.minibatch_steps or (_MEMORY_STEPS if remembers(self.network) else 1)
-        refuse_unless_it_trains(config, design, self.network, minibatch=config.env.games * self._span)
-        self.network.to(cluster.device)
-        seed, tables = stream_key(config.seed, "self-play", cluster.rank, steps), config.table_rules
-        self._generator, self.rollouts = np.random.default_rng(seed), []
-        # A book has a return of its own only where it pays, and is played once.
-        once = not (config.rules.target_books or config.rules.tiebreak)
-        forecasting = forecasts(self.network) and config.env.reward == "books" and once
-        for rules in dict.fromkeys(tables):
-            games = max(config.env.games * tables.count(rules) // len(tables) // cluster.size, 1)
-            room = Room(config, rules, games, stream_key(seed, rules.players))
-            network = self._for_table(NetworkSpec(rules, config.encoding))
-            self.rollouts.append(Rollouts(room, network, self._generator, self.stopwatch, forecasting=forecasting))
-        self.objective = cluster.averaging(Objective(self.rollouts, config))
-        kind, keywords = optimiser_for(config, cluster.device)
-        self.optimiser = kind(self.network.parameters(), **keywords)
-        self._warming_up = _WARM_UP if config.start_from and not steps else 0
-        has_past = PAST in (name.lower() for name in (*config.env.opponents, *config.env.partner))
-        self._past = [copy.deepcopy(each.network) if has_past else None for each in self.rollouts]
-        self.snapshots: list[Tensors] = []
-        self.averaged: Any = None
+    """Trains any network against itself, its past and other agents, or after a teacher.
 
-    def _for_table(self, spec: NetworkSpec) -> Any:
-        """A module for this table, whose weights are the very tensors of `self.network`."""
-        if spec.rules == self.config.rules:
+    Args:
+        config: The run's settings.
+        factory: Builds the network.
+        steps: The decisions learnt from so far.
+        cluster: The processes that train together. Each plays its share of the games.
+        hooks: A user's `reward` and `loss`.
+    """
+
+    def __init__(
+        self, config: Config, factory: NetworkFactory, steps: int, cluster: Cluster, hooks: Hooks | None = None
+    ) -> None:
+        super().__init__(config, steps)
+        self.factory, self.cluster, self.hooks = factory, cluster, hooks or Hooks()
+        self.network = factory.build(NetworkSpec(config.rules, config.encoding), first_weights_seed(config.seed))
+        self._minibatch_steps = config.ppo.minibatch_steps or (_MEMORY_STEPS if remembers(self.network) else 1)
+        refuse_unless_it_trains(config, factory, self.network, minibatch=config.env.games * self._minibatch_steps)
+        self.network.to(cluster.device)
+        optimiser, keywords = optimiser_for(config, cluster.device)
+        self.optimiser = optimiser(self.network.parameters(), **keywords)
+        self._warm_up_left = _WARM_UP if config.start_from and not steps else 0
+
+        # A book has a return of its own only where it pays, and is played once.
+        one_hand = not (config.rules.target_books or config.rules.tiebreak)
+        self._forecasting = forecasts(self.network) and config.env.reward == "books" and one_hand
+        self._seed = stream_key(config.seed, "self-play", cluster.rank, steps)
+        self._generator = np.random.default_rng(self._seed)
+        self.snapshots: list[Tensors] = []
+        self.averaged: nn.Module | None = None
+        self._past_networks: list[nn.Module] = []
+        self.rollouts = [self._rollouts_for(rules) for rules in dict.fromkeys(config.table_rules)]
+        self.objective = cluster.averaging(Objective(self.rollouts, config, self.hooks, forecasting=self._forecasting))
+
+    def _network_for(self, rules: Rules) -> nn.Module:
+        """A module for this table size, whose weights are the very tensors of `self.network`."""
+        if rules == self.config.rules:
             return self.network
-        network = (
-            Checkpoint(self.network, self.config.rules, spec.encoding, {}, design=self.design)
-            .player(spec.rules)
-            .network
-        )
-        network.to(self.cluster.device).load_state_dict(self.network.state_dict(keep_vars=True), assign=True)
+        checkpoint = Checkpoint(self.network, self.config.rules, self.config.encoding, {}, factory=self.factory)
+        network = checkpoint.player(rules).network.to(self.cluster.device)
+        network.load_state_dict(self.network.state_dict(keep_vars=True), assign=True)
         return network
 
+    def _rollouts_for(self, rules: Rules) -> Rollouts:
+        config, tables, network = self.config, self.config.table_rules, self._network_for(rules)
+        games = max(config.env.games * tables.count(rules) // len(tables) // self.cluster.size, 1)
+        seed = stream_key(self._seed, rules.players)
+        opponents, partner = list(config.env.opponents), list(config.env.partner)
+        if PAST in opponents + partner:
+            self._past_networks.append(copy_module(network))
+            checkpoint = Checkpoint(self._past_networks[-1], rules, config.encoding, {})
+            past = NetworkAgent(checkpoint, rules, stream_key(seed, PAST), name=PAST, sample=config.self_play.sample)
+            opponents, partner = ([past if name == PAST else name for name in names] for names in (opponents, partner))
+        env = BatchEnv(
+            rules,
+            games,
+            seed,
+            opponents=opponents,
+            partner=partner or None,
+            mixed_tables=config.self_play.mixed_tables,
+            **config.trust,
+            **config.env_keywords,
+        )
+        teacher = None
+        if config.trainer == IMITATION:
+            agent = make_agent(config.imitation.teacher, rules, stream_key(seed, "teacher"), **config.trust)
+            teacher = Teacher(agent, env.tables, config.imitation.student_share, self._generator)
+        return Rollouts(
+            env,
+            network,
+            self._generator,
+            self.stopwatch,
+            forecasting=self._forecasting,
+            hooks=self.hooks,
+            teacher=teacher,
+        )
+
     def iterate(self) -> dict[str, float]:
-        ppo = self.config.ppo
         self.cluster.align(list(self.network.parameters()))
-        self._seat_a_past_self()
-
-        self.objective.eval()
-        runs, advantages = [], []
-        for room, (rollouts, past) in enumerate(zip(self.rollouts, self._past, strict=True)):
-            steps = rollouts.play(ppo.rollout_steps, past)
-            with self.stopwatch("update"):
-                targets = rollouts.judge(steps, ppo.gamma, ppo.gae_lambda)
-            advantages += [advantage.sum(1)[judged] for advantage, judged in targets]
-            spans = [slice(start, start + self._span) for start in range(0, len(steps), self._span)]
-            runs.append([Run(room, steps[span], targets[span]) for span in spans])
-        minibatches = [[each for each in side_by_side if each] for side_by_side in itertools.zip_longest(*runs)]
-        advantage = torch.cat(advantages)
-        moves = max(len(advantage), 1)
-        centre, spread = (float(advantage.mean()), float(advantage.std()) + 1e-6) if moves > 1 else (0.0, 1.0)
-
-        self.objective.train()
-        rate, entropy_weight = self.config.learning_rate(self.progress), self.config.entropy(self.progress)
-        sums = torch.zeros(len(_METRICS), device=self.cluster.device)
+        self._seat_a_snapshot()
+        minibatches, advantages = self._collect()
         with self.stopwatch("update"):
-            for _ in range(ppo.epochs):
-                for index in self._generator.permutation(len(minibatches)):
-                    loss, metrics = self.objective(minibatches[index], centre, spread, entropy_weight)
-                    self.optimiser.zero_grad()
-                    # Every move weighs the same, however many share its minibatch.
-                    (loss * len(minibatches) / moves).backward()
-                    nn.utils.clip_grad_norm_(self.network.parameters(), ppo.max_grad_norm, foreach=True)
-                    self.optimiser.param_groups[0]["lr"] = rate * (1 - self._warming_up / _WARM_UP)
-                    self.optimiser.step()
-                    self._warming_up = max(self._warming_up - 1, 0)
-                    sums += metrics
-        self.objective.eval()
-
+            metrics = self._update(minibatches, advantages)
         self._update_the_average()
-        self.steps += self.cluster.total(len(advantage))
-        return dict(zip(_METRICS, (sums / moves / ppo.epochs).tolist(), strict=True)) | {"learning_rate": rate}
+        self.steps += self.cluster.total(len(advantages))
+        return metrics
 
-    def _seat_a_past_self(self) -> None:
-        """One snapshot plays all the `past` seats for a rollout, which keeps it to one more call a step."""
-        if self._past[0] is not None:
-            # A network's style changes most at the start, so most snapshots are taken then.
-            if len(self.snapshots) <= self.progress ** (1 / 3) * self.config.self_play.snapshots:
-                self.snapshots.append(copy.deepcopy(self.network.state_dict()))
-            snapshot = self.snapshots[self._generator.integers(len(self.snapshots))]
-            for past in filter(None, self._past):
-                past.load_state_dict(snapshot)
+    def _collect(self) -> tuple[list[list[Segment]], torch.Tensor]:
+        """Play a rollout at each table size. Return its minibatches, and the advantages of all complete decisions."""
+        ppo = self.config.ppo
+        self.objective.eval()
+        segments, advantages = [], []
+        for table, rollouts in enumerate(self.rollouts):
+            steps = rollouts.collect(ppo.rollout_steps)
+            with self.stopwatch("update"):
+                targets, paid_since = estimate_advantages(steps, ppo.gamma, ppo.gae_lambda)
+                rollouts.carry_over(steps, [each.complete for each in targets], paid_since)
+            advantages += [each.advantages.sum(1)[each.complete] for each in targets]
+            spans = [
+                slice(start, start + self._minibatch_steps) for start in range(0, len(steps), self._minibatch_steps)
+            ]
+            segments.append([Segment(table, steps[span], targets[span]) for span in spans])
+        minibatches = [list(filter(None, side_by_side)) for side_by_side in itertools.zip_longest(*segments)]
+        return minibatches, torch.cat(advantages)
 
+    def _update(self, minibatches: Sequence[Sequence[Segment]], advantages: torch.Tensor) -> dict[str, float]:
+        """Take a gradient step for each minibatch of each epoch. Return the metrics, as means over the decisions."""
+        ppo, decisions = self.config.ppo, max(len(advantages), 1)
+        normalisation = Normalisation(0.0, 1.0)
+        if decisions > 1:
+            normalisation = Normalisation(float(advantages.mean()), float(advantages.std()) + 1e-6)
+        learning_rate, entropy_weight = self.config.learning_rate(self.progress), self.config.entropy(self.progress)
+        totals: defaultdict[str, torch.Tensor | float] = defaultdict(float)
+        self.objective.train()
+        for _ in range(ppo.epochs):
+            for index in self._generator.permutation(len(minibatches)):
+                loss, sums = self.objective(minibatches[index], normalisation, entropy_weight)
+                self.optimiser.zero_grad()
+                # Every decision weighs the same, however many share its minibatch.
+                (loss * len(minibatches) / decisions).backward()
+                nn.utils.clip_grad_norm_(self.network.parameters(), ppo.max_grad_norm, foreach=True)
+                self.optimiser.param_groups[0]["lr"] = learning_rate * (1 - self._warm_up_left / _WARM_UP)
+                self.optimiser.step()
+                self._warm_up_left = max(self._warm_up_left - 1, 0)
+                for name, total in sums.items():
+                    totals[name] += total
+        self.objective.eval()
+        means = {name: float(total) / decisions / ppo.epochs for name, total in totals.items()}
+        return means | {"learning_rate": learning_rate}
+
+    def _seat_a_snapshot(self) -> None:
+        """One snapshot plays all the `past` seats for a rollout, so that they need only one network between them."""
+        if not self._past_networks:
+            return
+        # A network's style changes most at the start, so most snapshots are taken then.
+        if len(self.snapshots) <= self.progress ** (1 / 3) * self.config.self_play.snapshots:
+            self.snapshots.append({name: tensor.clone() for name, tensor in self.network.state_dict().items()})
+        snapshot = self.snapshots[self._generator.integers(len(self.snapshots))]
+        for network in self._past_networks:
+            network.load_state_dict(snapshot)
+
+    @torch.no_grad()
     def _update_the_average(self) -> None:
-        if kept := self.config.self_play.average:
-            self.averaged = self.averaged or copy.deepcopy(self.network)
-            for mean, latest in zip(
-                self.averaged.state_dict().values(), self.network.state_dict().values(), strict=True
-            ):
-                mean.copy_(mean.lerp(latest, 1 - kept) if mean.is_floating_point() else latest)
+        if not (kept := self.config.self_play.average):
+            return
+        if self.averaged is None:
+            self.averaged = copy_module(self.network)
+        for mean, latest in zip(self.averaged.parameters(), self.network.parameters(), strict=True):
+            mean.copy_(mean.lerp(latest, 1 - kept) if latest.requires_grad else latest)
+        for buffer, latest_buffer in zip(self.averaged.buffers(), self.network.buffers(), strict=True):
+            buffer.copy_(latest_buffer)
 
     @property
-    def player(self) -> Any:
-        return self.averaged or self.network
+    def player(self) -> nn.Module:
+        return self.network if self.averaged is None else self.averaged
+
+    def close(self) -> None:
+        for rollouts in self.rollouts:
+            rollouts.env.close()
+            if rollouts.teacher:
+                rollouts.teacher.agent.close()
 
     def state(self) -> Tensors:
-        tensors = super().state() | (prefixed("averaged", self.averaged.state_dict()) if self.averaged else {})
+        tensors = super().state()
+        if self.averaged is not None:
+            tensors |= prefixed("averaged", self.averaged.state_dict())
         for index, snapshot in enumerate(self.snapshots):
             tensors |= prefixed(f"snapshot/{index}", snapshot)
         return tensors
@@ -219,5 +214,5 @@ class PpoLearner(Learner):
         while snapshot := under(f"snapshot/{len(self.snapshots)}", tensors):
             self.snapshots.append(snapshot)
         if weights := under("averaged", tensors):
-            self.averaged = copy.deepcopy(self.network)
+            self.averaged = copy_module(self.network)
             self.averaged.load_state_dict(weights)

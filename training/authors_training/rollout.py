@@ -1,152 +1,195 @@
-"""Plays a room's games, and finds the advantage of each move that a learner made."""
+"""Plays a batch of games with the network that is learning, and keeps its decisions for the update."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
-from authors_env.networks.contract import NetworkSpec, masked, prepare, remembers, run, sample
+from authors_env.envs.batch import BatchEnv
+from authors_env.errors import AuthorsError
+from authors_env.networks.contract import Prepared, initial_state, prepare, sample
+from authors_env.networks.modules import device_of
+from authors_env.networks.spec import NetworkSpec
 from authors_env.networks.stalling import without_stalling
-from authors_training.forecasts import surprise_and_luck, true_hits
+from authors_training.forecasts import answer_noise, predict, true_hits, true_holders
+from authors_training.hooks import Hooks
 from authors_training.learner import Diverged, Stopwatch
-from authors_training.seating import LEARNER, SNAPSHOT, Room
+from authors_training.teacher import Teacher
 
 
-class Moves(NamedTuple):
-    """At most one move from each game, a row each."""
+class Decisions(NamedTuple):
+    """At most one decision from each game, a row each. A column that a run does not need has no width.
+
+    Values and rewards come in parts: a single one, or with a forecast, one for each book and one for the win.
+    """
 
     game: Tensor
     seat: Tensor
     observation: Tensor
     mask: Tensor
-    state: Tensor  # the seat's memory before the move; no columns if the network has none
+    state: Tensor  # the seat's memory before the decision
     action: Tensor
     log_probability: Tensor
-    value: Tensor  # [move, part]: one part, or with a forecast one for each book and one for the rest
-    # The rest is for a network with a forecast.
-    luck: Tensor  # by part, what the answer to the ask was worth
-    surprise: Tensor
-    hits: Tensor
+    value: Tensor  # [decision, part]
+    noise: Tensor  # [decision, part]: what the chance answer to the ask was worth
+    surprise: Tensor  # [decision, 1]: whether the ask hit, less the chance that the network gave it
+    holders: Tensor  # [decision, seat, card]: the true hands, for losses only
+    teacher: Tensor  # [decision, action]: the teacher's probabilities
+
+    def select(self, rows: Tensor) -> "Decisions":
+        """The decisions in these `rows`."""
+        return Decisions(*(column.index_select(0, rows) for column in self))
 
 
 @dataclass
 class Step:
-    """The learners' moves in one step of all the games, and what that step paid."""
+    """One step of all the games: the learner's decisions, and what was paid up to its next ones."""
 
-    moves: Moves
-    prepared: Any  # the network's features of those moves
+    decisions: Decisions
+    features: Prepared  # the part of the network's work that has no weights, kept so that it is done once
     rewards: NDArray[np.float32]  # [game, side, part]
     ended: NDArray[np.bool_]  # [game]
 
 
-class Targets(NamedTuple):
-    """By move. One that is not `judged` has nothing after it yet, and is learnt from after the next rollout."""
-
-    advantage: Tensor  # [move, part]
-    judged: Tensor
-
-
 class Rollouts:
+    """The games at one table size, which go on from each rollout to the next.
+
+    Args:
+        env: The games, with the opponents seated.
+        network: Plays the caller's seats.
+        generator: Draws its moves.
+        stopwatch: Is told where the time goes.
+        forecasting: Whether to use the network's `forecast`.
+        hooks: Its `reward` replaces the rewards, and its `loss` needs the true hands.
+        teacher: Labels each decision, and plays some of them.
+    """
+
     def __init__(
-        self, room: Room, network: Any, generator: np.random.Generator, stopwatch: Stopwatch, *, forecasting: bool
+        self,
+        env: BatchEnv,
+        network: nn.Module,
+        generator: np.random.Generator,
+        stopwatch: Stopwatch,
+        *,
+        forecasting: bool,
+        hooks: Hooks,
+        teacher: Teacher | None = None,
     ) -> None:
-        self.forecasting = forecasting
-        self.room, self.network, self.spec = room, network, NetworkSpec(room.rules, room.encoding)
-        self._generator, self._stopwatch, self._device = generator, stopwatch, next(network.parameters()).device
-        self._states = self._first_states(room.env.num_envs)
-        self._waiting: list[Step] = []
+        self.env, self.network, self.teacher = env, network, teacher
+        self.spec = NetworkSpec(env.rules, env.settings.encoding)
+        self._generator, self._stopwatch, self._hooks = generator, stopwatch, hooks
+        self._forecasting = forecasting
+        self._device = device_of(network)
+        self._latest = env.reset()
+        self._states = self._first_states(env.num_envs)
+        self._carried_over: list[Step] = []
 
-    @torch.no_grad()
-    def _first_states(self, games: int) -> Tensor:
-        """[game, seat, ...]."""
-        seats = self.room.rules.players
-        states = self.network.initial_state(games * seats) if remembers(self.network) else torch.empty(games * seats, 0)
-        return torch.unflatten(states.to(self._device), 0, (games, seats)).clone()
+    def _tensor(self, array: NDArray[np.generic]) -> Tensor:
+        return torch.from_numpy(array).to(self._device)
 
-    def _move(self, network: Any, owner: int) -> tuple[Moves, Any]:
-        rows, seen = self.room.on_turn(owner), self.room.step
-        arrays = rows, seen.seat[rows], seen.observation[rows], seen.action_mask[rows].view(np.bool_)
-        game, seat, observation, mask = (torch.from_numpy(array).to(self._device) for array in arrays)
-        state, mask = self._states[game, seat], without_stalling(self.spec, observation, mask)
-        rules, forecasting = self.room.rules, self.forecasting and owner == LEARNER
-        parts, asks = (len(rules.deck.books) + 1, rules.num_asks) if forecasting else (1, 0)
-        luck, surprise = (observation.new_zeros(len(rows), width) for width in (parts, 1))
-        if not len(rows):
-            hits = mask[:, :asks]
-            return Moves(game, seat, observation, mask, state, game, game.float(), luck, luck, surprise, hits), None
-        prepared, hits = prepare(network, observation, mask), mask[:, :0]
-        if forecasting:
-            forecast = network.forecast(prepared)
-            logits, value = masked(forecast.logits, mask), forecast.values
-        else:
-            logits, value, next_state = run(network, prepared, mask, state if remembers(network) else None)
-            value = value[:, None]
-            if next_state is not None:
-                self._states[game, seat] = next_state
-        probabilities, draws = logits.softmax(1), torch.from_numpy(self._generator.random(len(rows), np.float32))
+    def _first_states(self, games: int) -> Tensor | None:
+        """Each seat's memory at the start of a game, as [game, seat, ...]."""
+        seats = self.spec.rules.players
+        states = initial_state(self.network, games * seats)
+        return None if states is None else torch.unflatten(states, 0, (games, seats)).clone()
+
+    def _decide(self) -> tuple[Decisions, Prepared]:
+        latest, count = self._latest, self.env.num_envs
+        game, seat = torch.arange(count, device=self._device), self._tensor(latest.seat)
+        observation = self._tensor(latest.observation)
+        mask = without_stalling(self.spec, observation, self._tensor(latest.action_mask.view(np.bool_)))
+        unused = observation.new_zeros(count, 0)
+
+        state = None if self._states is None else self._states[game, seat]
+        features = prepare(self.network, observation, mask)
+        prediction = predict(self.network, features, mask, state, forecasting=self._forecasting)
+        if self._states is not None and prediction.state is not None:
+            self._states[game, seat] = prediction.state
+        probabilities = prediction.logits.softmax(1)
         if probabilities[:, 0].isnan().any():
             raise Diverged("the network's logits are NaN")
-        # A past self plays as a checkpoint does.
-        action = sample(probabilities, draws.to(self._device)) if owner == LEARNER else logits.argmax(1)
-        self.room.actions[rows] = action.cpu().numpy()
-        log_probability = probabilities.gather(1, action[:, None])[:, 0].log()
-        if forecasting:
-            hits = torch.from_numpy(true_hits(self.room.env.tables, rows, arrays[1])).to(self._device)
-            surprise, luck = surprise_and_luck(forecast, action, hits)
-        played = action, log_probability, value, luck, surprise, hits
-        return Moves(game, seat, observation, mask, state, *played), prepared
+
+        labels, played = unused, probabilities
+        if self.teacher:
+            labels = self.teacher.label(mask)
+            played = torch.where(self._tensor(self.teacher.plays())[:, None], labels, probabilities)
+        action = sample(played, self._tensor(self._generator.random(count, np.float32)))
+
+        needs_holders = self._forecasting or self._hooks.overrides("loss")
+        holders = self._tensor(true_holders(self.env.tables)) if needs_holders else unused
+        surprise, noise = unused, torch.zeros_like(prediction.values)
+        if prediction.forecast:
+            surprise, noise = answer_noise(prediction.forecast, action, true_hits(self.spec.rules, holders))
+        decisions = Decisions(
+            game=game,
+            seat=seat,
+            observation=observation,
+            mask=mask,
+            state=unused if state is None else state,
+            action=action,
+            log_probability=probabilities.gather(1, action[:, None])[:, 0].log(),
+            value=prediction.values,
+            noise=noise,
+            surprise=surprise,
+            holders=holders,
+            teacher=labels,
+        )
+        return decisions, features
+
+    def _shaped_rewards(self) -> NDArray[np.float32]:
+        """What the `reward` hook pays, as [game, side]. A team learns from the mean of its seats' rewards."""
+        rules, shape = self.spec.rules, self._latest.rewards.shape
+        # The trainer still needs these arrays, and a hook may well write into them.
+        given = self._latest._make(array.copy() for array in self._latest)
+        rewards = np.asarray(self._hooks.reward(given), np.float32)
+        if rewards.shape != shape or not np.isfinite(rewards).all():
+            found = "NaN or infinity" if rewards.shape == shape else f"the shape {rewards.shape}"
+            raise AuthorsError(f"the reward hook must return finite numbers as [env, seat], {shape}; it gave {found}")
+        return np.asarray(rewards.reshape(shape[0], -1, rules.sides).mean(axis=1))
+
+    def _rewards(self) -> NDArray[np.float32]:
+        """What the latest step paid, as [game, side, part]."""
+        paid = self._latest.rewards[:, : self.spec.rules.sides]
+        rewards = self.env.rewards_by_book() if self._forecasting else paid[..., None].copy()
+        if self._hooks.overrides("reward"):
+            rewards[..., -1] += self._shaped_rewards() - paid
+        return rewards
 
     @torch.no_grad()
-    def play(self, length: int, past: Any) -> list[Step]:
-        """The moves left over from the last rollout, then `length` new steps."""
-        steps = self._waiting
+    def collect(self, length: int) -> list[Step]:
+        """The decisions that were carried over from the last rollout, and then `length` new steps."""
+        steps, self._carried_over = self._carried_over, []
         for _ in range(length):
             with self._stopwatch("inference"):
-                moves, prepared = self._move(self.network, LEARNER)
-                if past is not None:
-                    self._move(past, SNAPSHOT)
+                decisions, features = self._decide()
             with self._stopwatch("environment"):
-                rewards, ended = self.room.play_by_book() if self.forecasting else self.room.play()
-            steps.append(Step(moves, prepared, rewards if self.forecasting else rewards[..., None].copy(), ended))
-            if remembers(self.network) and ended.any():
-                self._states[torch.from_numpy(ended)] = self._first_states(int(ended.sum()))
+                self._latest = self.env.step(decisions.action.cpu().numpy())
+                ended = self._latest.terminated | self._latest.truncated
+                steps.append(Step(decisions, features, self._rewards(), ended))
+            if self.teacher:
+                self.teacher.draw_seats(ended)
+            if self._states is not None and ended.any():
+                self._states[self._tensor(ended)] = self._first_states(int(ended.sum()))
         return steps
 
     @torch.no_grad()
-    def judge(self, steps: list[Step], gamma: float, gae_lambda: float) -> list[Targets]:
-        """Generalised advantage estimation along each side's own moves, with all that it is paid in between.
+    def carry_over(self, steps: Sequence[Step], complete: Sequence[Tensor], paid_since: NDArray[np.float32]) -> None:
+        """Put the decisions that have no advantage yet at the start of the next rollout, as one step for each side.
 
-        Each side's latest move must wait for the side's next, so it is kept for the next rollout.
+        Args:
+            steps: This rollout.
+            complete: For each step, which of its decisions have an advantage.
+            paid_since: [game, side, part]: what each side has been paid since its last decision.
         """
-        paid, next_value, next_advantage, owed = np.zeros((4, *steps[0].rewards.shape), np.float32)
-        has_next, targets = np.zeros(paid.shape[:2], np.bool_), []
-        for step in reversed(steps):
-            paid[step.ended] = next_value[step.ended] = next_advantage[step.ended] = 0
-            has_next[step.ended] = True
-            paid += step.rewards
-            movers = step.moves.game.cpu().numpy(), step.moves.seat.cpu().numpy() % self.room.rules.sides
-            value, judged = step.moves.value.cpu().numpy(), has_next[movers]
-            future = next_value[movers] + gae_lambda * next_advantage[movers]
-            advantage = (paid[movers] + gamma * future - value - step.moves.luck.cpu().numpy()) * judged[:, None]
-            owed[movers] += paid[movers] * ~judged[:, None]
-            paid[movers], next_value[movers], next_advantage[movers], has_next[movers] = 0, value, advantage, True
-            targets.append(Targets(*(torch.from_numpy(each).to(self._device) for each in (advantage, judged))))
-        targets.reverse()
-        self._keep_waiting(steps, targets, owed)
-        return targets
-
-    def _keep_waiting(self, steps: list[Step], targets: list[Targets], owed: NDArray[np.float32]) -> None:
-        """One step for each side, paid what that side has earned since its move."""
-        unjudged = [(step.moves, (~each.judged).nonzero()[:, 0]) for step, each in zip(steps, targets, strict=True)]
-        columns = zip(*([column.index_select(0, rows) for column in moves] for moves, rows in unjudged), strict=True)
-        waiting, sides = Moves(*map(torch.cat, columns)), self.room.rules.sides
-        self._waiting = []
+        parts = [step.decisions.select((~done).nonzero()[:, 0]) for step, done in zip(steps, complete, strict=True)]
+        waiting = Decisions(*map(torch.cat, zip(*parts, strict=True)))
+        games, sides, _ = paid_since.shape
         for side in range(sides):
-            rows = (waiting.seat % sides == side).nonzero()[:, 0]
-            moves = Moves(*(column.index_select(0, rows) for column in waiting))
-            prepared = prepare(self.network, moves.observation, moves.mask) if len(moves.game) else None
-            rewards = owed * (np.arange(sides) == side)[:, None]
-            self._waiting.append(Step(moves, prepared, rewards, np.zeros(len(owed), np.bool_)))
+            decisions = waiting.select((waiting.seat % sides == side).nonzero()[:, 0])
+            features = prepare(self.network, decisions.observation, decisions.mask) if len(decisions.game) else None
+            rewards = paid_since * (np.arange(sides) == side)[:, None]
+            self._carried_over.append(Step(decisions, features, rewards, np.zeros(games, np.bool_)))

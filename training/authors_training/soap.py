@@ -4,7 +4,6 @@ The network's inputs are strongly correlated, which slows plain Adam; its matric
 costs next to nothing.
 """
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,6 +13,7 @@ from authors_env.jit.threads import run_sliced
 
 _MOMENTUM, _SQUARES, _COVARIANCE = 0.9, 0.99, 0.99
 _REFRESH = 20  # steps between new eigenbases
+_MAX_SIDE = 256  # rotating a larger matrix would cost more than it gains
 
 
 def _eigenbasis(covariance: torch.Tensor) -> torch.Tensor:
@@ -22,16 +22,20 @@ def _eigenbasis(covariance: torch.Tensor) -> torch.Tensor:
 
 
 class Soap(torch.optim.Optimizer):
-    """A matrix with a side longer than `max_side` gets plain Adam, since rotating it would cost more than it gains."""
+    """The SOAP optimiser. Vectors and very large matrices get plain Adam.
 
-    def __init__(
-        self, parameters: Iterable[Any], lr: float = 3e-3, eps: float = 1e-8, max_side: float = math.inf
-    ) -> None:
-        super().__init__(parameters, {"lr": lr, "eps": eps, "max_side": max_side})
+    Args:
+        parameters: The weights to optimise.
+        lr: The learning rate.
+        eps: Is added to Adam's denominator.
+    """
+
+    def __init__(self, parameters: Iterable[torch.Tensor], lr: float = 3e-3, eps: float = 1e-8) -> None:
+        super().__init__(parameters, {"lr": lr, "eps": eps})
 
     def _start(self, state: dict[str, torch.Tensor], gradient: torch.Tensor) -> None:
         state.update(step=torch.zeros(()), mean=torch.zeros_like(gradient), squares=torch.zeros_like(gradient))
-        rotated = gradient.ndim == 2 and max(gradient.shape) <= self.defaults["max_side"]
+        rotated = gradient.ndim == 2 and max(gradient.shape) <= _MAX_SIDE
         for side, size in zip(("rows", "columns"), gradient.shape if rotated else (), strict=False):
             state[side], state[f"{side}_basis"] = gradient.new_zeros(size, size), torch.eye(size).to(gradient)
 
