@@ -55,14 +55,14 @@ $(BIN)/python:
 # RLlib pins an older Gymnasium, so it gets a venv of its own.
 $(INTEGRATIONS)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[train]" \
-		pytest "ray[rllib]>=2.61" "tianshou>=2.1" "torchrl>=0.15"
+	$(@D)/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[train,llm]" \
+		pytest "ray[rllib]>=2.61" "tianshou>=2.1" "torchrl>=0.15" "transformers[serving]>=5.27"
 	touch $@
 
 # Minari needs NumPy 2, which is above our floor, so `datasets` stays out.
 $(LOWEST)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python tests/install/lowest_versions.py > $(@D)/floors.txt
-	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/floors.txt --editable ".[train,play,bench,export]" \
+	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/floors.txt --editable ".[train,play,bench,export,llm,textarena]" \
 		axe-playwright-python build "moviepy>=2" playwright pytest pytest-xdist
 	touch $@

@@ -52,10 +52,10 @@ _HOMES = {
     "parallel_env": "envs.parallel",
     "raw_env": "envs.aec",
     "record": "envs.dataset",
-    "save_checkpoint": "sb3",
+    "save_checkpoint": "networks.checkpoint",
     "save_replay": "replay",
     "score_belief": "arena.belief_score",
-    "text_env": "language.env",
+    "text_env": "envs.text",
     "tournament": "arena.tournament",
 }
 _MODULES = ("authors_v0", "openspiel", "sb3", "textarena")
