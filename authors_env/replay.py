@@ -25,6 +25,7 @@ MAX_VALUES = 1_500_000
 MAX_NAME_LENGTH = 1000
 _KEYS = ("format", "version", "rules", "names", "deal_key", "decks", "moves")
 _NO_REPLAY = f'not a replay: it lacks "format": "{FORMAT}". Replays come from `authors play` and save_replay()'
+_CUT_SHORT = "the file is cut short: it ends before the replay does. Copy or save it again."
 _TEXT_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 
 
@@ -109,7 +110,14 @@ def replay_text(game: Game, *, names: Sequence[str] | None = None) -> str:
 
 
 def save_replay(game: Game, path: PathLike, *, names: Sequence[str] | None = None, overwrite: bool = False) -> Path:
-    """Save a game, finished or not, with a name for each seat if given."""
+    """Save a game, finished or not, as a JSON file that shows every hand. Returns the file's path.
+
+    Args:
+        game: The game, such as `env.unwrapped.game`.
+        path: Where to write it. Missing folders are made.
+        names: A name for each seat, for the viewer to show.
+        overwrite: Whether to replace a file that is already there.
+    """
     return write_atomically(path, replay_text(game, names=names), overwrite=overwrite)
 
 
@@ -126,15 +134,27 @@ def _number(digits: str) -> int:
     return int(digits)
 
 
+def _not_json(text: str, error: json.JSONDecodeError) -> AuthorsError:
+    # After the last whole value of a file that is cut short comes at most a part of one more.
+    rest = text[error.pos :].strip()
+    if not rest or (re.fullmatch(r'(?s)[\w.+-]+|".*', rest) and not rest.endswith("}")):
+        return AuthorsError(_CUT_SHORT)
+    # Some of the parser's messages end in "at", for the place to follow.
+    problem = re.sub(r"( starting)? at$", "", error.msg)
+    return AuthorsError(f"line {error.lineno}, column {error.colno}: not valid JSON. {problem}.")
+
+
 def _fields(text: str) -> dict[str, Any]:
     # First, or some other file would be blamed for a replay's limits or syntax.
     if not re.search(FORMAT, text, re.IGNORECASE):
-        raise AuthorsError(_NO_REPLAY)
+        start = re.sub(r"\s", "", text[:100])
+        cut_short = start and f'{{"format":"{FORMAT}'.startswith(start)
+        raise AuthorsError(_CUT_SHORT if cut_short else _NO_REPLAY)
     _refuse_oversized(text)
     try:
         stored = json.loads(text, object_pairs_hook=_unrepeated, parse_int=_number)
     except json.JSONDecodeError as error:
-        raise AuthorsError(f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}") from None
+        raise _not_json(text, error) from None
     fields = (
         _unrepeated([(key.strip().lower(), value) for key, value in stored.items()]) if type(stored) is dict else {}
     )
@@ -177,5 +197,9 @@ def read_replay(path: PathLike) -> Replay:
 
 
 def load_replay(path: PathLike) -> Game:
-    """The saved game, after its last move."""
+    """The game in a replay file, after its last move. Every move is checked.
+
+    Args:
+        path: A file from `save_replay` or `authors play`.
+    """
     return _read(path)[1]

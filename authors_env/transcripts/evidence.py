@@ -6,7 +6,8 @@ from typing import Self
 from authors_env.errors import AuthorsError
 from authors_env.knowledge.deck_search import members
 from authors_env.knowledge.evidence import Evidence, bits
-from authors_env.transcripts.lines import Seen, Vocabulary
+from authors_env.transcripts.lines import Vocabulary
+from authors_env.transcripts.words import Seen
 
 
 class NotedEvidence(Evidence):

@@ -1,16 +1,15 @@
-"""The words of a transcript: from one line of text to what it says."""
+"""The grammar of a transcript: from the words of one line to what it says."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass
 
 from authors_env.errors import AuthorsError, MalformedMove, brief, unknown
 from authors_env.rules import Rules
 from authors_env.support.values import whole
+from authors_env.transcripts.words import Seen, count_of, read_book, read_cards, read_wanted, words_of
 
 VERSION = 1
-MAX_LINE_LENGTH = 1000  # before its comment
 HEADINGS = ("version", "game", "names", "seat")
 _VERBS = ("hand", "ask", "book", "draw", "refill", "claim", "name", "pass")
 _SPELLINGS = {
@@ -18,7 +17,14 @@ _SPELLINGS = {
     **{f"{verb}s": verb for verb in ("ask", "book", "draw", "refill", "claim")},
     "passes": "pass",
 }
-_ANSWERS = {"yes": "yes", "y": "yes", "hit": "yes", "no": "no", "n": "no", "miss": "no", "lucky": "lucky"}
+# These are not reserved, since Drew may be at the table.
+_PAST_TENSES = {"drew": "draw", **{f"{verb}ed": verb for verb in ("ask", "refill", "claim", "pass")}}
+_VERB_FORMS = _SPELLINGS | _PAST_TENSES
+_ANSWERS = {
+    **dict.fromkeys(("yes", "y", "hit", "yep", "yeah"), "yes"),
+    **dict.fromkeys(("no", "n", "miss", "nope", "go", "fish", "go-fish"), "no"),
+    "lucky": "lucky",
+}
 _SELF = ("me", "i")
 _RESERVED = {*_SPELLINGS, *_SELF, "for", "yes", "no", "hit", "miss", "lucky", "undo", "save", "show", "help", "quit"}
 
@@ -38,13 +44,6 @@ class Incomplete(TranscriptError):
     """Nothing is wrong so far, but another line must follow."""
 
 
-class Seen(NamedTuple):
-    """A card as someone noted it: where asks are by rank, perhaps without its suit."""
-
-    book: int
-    card: int | None = None
-
-
 @dataclass(frozen=True)
 class Line:
     """What an event's line says. Each verb uses only some of the fields."""
@@ -56,166 +55,202 @@ class Line:
     item: int = 0  # the card, rank or book
     answer: str = ""
     cards: tuple[Seen, ...] = ()
+    or_cards: tuple[Seen, ...] = ()  # the other reading of a hit like "ask 1 3 yes 3", where 3 is a rank or a count
     count: int | None = None
     named: tuple[int, ...] = ()
     holders: tuple[int, ...] = ()
 
 
-def words_of(text: str) -> list[str]:
-    """A line without its comment. Commas and colons are spaces."""
-    said = text.partition("#")[0].strip()
-    if len(said) > MAX_LINE_LENGTH:
-        raise AuthorsError(f"a line has at most {MAX_LINE_LENGTH:,} characters before its comment")
-    return said.replace(",", " ").replace(":", " ").split()
+def _folded(words: Sequence[str]) -> tuple[str, ...]:
+    return tuple(word.casefold() for word in words)
 
 
-def read_rules(words: Sequence[str], **defaults: object) -> Rules:
-    if not words:
-        raise AuthorsError("name the game and any options, like 'game go-fish players=3'")
-    name, *pairs = re.sub(r" ?= ?", "=", " ".join(words)).split()
-    options: dict[str, object] = {}
-    for pair in pairs:
-        option, equals, value = pair.lower().partition("=")
-        if not equals:
-            raise AuthorsError(f"options follow the game's name as OPTION=VALUE, like players=5, not {brief(pair)}")
-        if option in options or option == "game":
-            raise AuthorsError(f"option {option} is given twice")
-        options[option] = value
-    return Rules.from_dict({"game": name, **defaults, **options})
+def _take_answer(words: list[str]) -> str:
+    """Take the answer from the front of `words`. It may run to several, as in "no, go fish" and "go fish, lucky"."""
+    answers = []
+    while words and words[0].lower() in _ANSWERS:
+        answers.append(_ANSWERS[words.pop(0).lower()])
+    if "yes" in answers and set(answers) != {"yes"}:
+        raise AuthorsError("the answer is both yes and no; write one of them")
+    return "lucky" if "lucky" in answers else answers[0] if answers else ""
 
 
-@dataclass
 class Vocabulary:
-    """What words mean at one table, to the one who sits in `seat`."""
+    """What words mean at one table.
 
-    rules: Rules
-    seat: int = -1
-    names: list[str] = field(default_factory=list)
+    Attributes:
+        rules: The rules of the game.
+        names: A name for each seat, or none at all.
+        seat: The seat of the one who writes; -1 until a line gives it.
+    """
 
-    def name_seats(self, names: Sequence[str]) -> None:
-        folded = [name.casefold() for name in names]
-        for name in names:
-            if name.casefold() in _RESERVED or name.isdigit() or not name.isprintable():
+    def __init__(self, rules: Rules, names: Sequence[str] = ()) -> None:
+        self.rules, self.names, self.seat = rules, list(names), -1
+        self._seats: dict[tuple[str, ...], int] = {(str(seat),): seat for seat in range(rules.players)}
+        for seat, name in enumerate(names):
+            words = _folded(words_of(name))
+            if words[0] in _RESERVED or words[0].isdigit() or not name.isprintable():
                 raise AuthorsError(
-                    f"{brief(name)} cannot be a name: it is a number, a word of transcripts, or not text"
+                    f"{brief(name)} cannot be a name: it begins with a number or a word of transcripts, or is not text"
                 )
-            if folded.count(name.casefold()) > 1:
+            if words in self._seats:
                 raise AuthorsError(f"two seats have the name {brief(name)}")
-        if len(names) != self.rules.players:
-            raise AuthorsError(f"this game has {self.rules.players} players, and here are {len(names)} names")
-        self.names = list(names)
+            self._seats[words] = seat
+        self._longest_name = max(map(len, self._seats))
 
     def label(self, seat: int) -> str:
-        """The word for a seat in a line."""
+        """The words for a seat in a line."""
         return self.names[seat] if self.names else str(seat)
 
     def who(self, seat: int) -> str:
         """The words for a seat in a sentence."""
         return self.names[seat] if self.names else f"seat {seat}"
 
-    def _seat_or_none(self, word: str) -> int | None:
-        if word.isascii() and word.isdigit():
-            return int(word) if int(word) < self.rules.players else None
-        if word.lower() in _SELF and self.seat >= 0:
-            return self.seat
-        return next((seat for seat, name in enumerate(self.names) if name.casefold() == word.casefold()), None)
+    def _seat_at(self, words: Sequence[str]) -> tuple[int, int] | None:
+        """The seat that the first words name, if any, and how many words that takes."""
+        for length in range(min(self._longest_name, len(words)), 0, -1):
+            if (seat := self._seats.get(_folded(words[:length]))) is not None:
+                return seat, length
+        return (self.seat, 1) if words and words[0].lower() in _SELF and self.seat >= 0 else None
 
-    def read_seat(self, word: str) -> int:
-        if (seat := self._seat_or_none(word)) is None:
-            named = f", or {', '.join(self.names)}" if self.names else ""
-            raise AuthorsError(f"{brief(word)} is no seat; the seats are 0 to {self.rules.players - 1}{named}")
-        return seat
+    def _no_seat(self, text: str) -> AuthorsError:
+        named = f", or {', '.join(self.names)}" if self.names else ""
+        return AuthorsError(f"{brief(text)} is no seat; the seats are 0 to {self.rules.players - 1}{named}")
 
-    def _cards(self, words: Sequence[str]) -> tuple[Seen, ...]:
-        deck, cards = self.rules.deck, []
-        for word in words:
-            try:
-                card = deck.card_index(word)
-            except MalformedMove as no_card:
-                try:
-                    if self.rules.ask != "rank":
-                        raise
-                    cards.append(Seen(deck.book_index(word)))
-                except MalformedMove:
-                    raise no_card from None
-                continue
-            if (seen := Seen(card // deck.book_size, card)) in cards:
-                raise AuthorsError(f"{deck.cards[card]} is given twice")
-            cards.append(seen)
-        return tuple(cards)
+    def _take_seat(self, words: list[str]) -> int:
+        """Take a seat from the front of `words`."""
+        if not (found := self._seat_at(words)):
+            raise self._no_seat(words[0] if words else "")
+        del words[: found[1]]
+        return found[0]
+
+    def read_seat(self, words: Sequence[str]) -> int:
+        """The seat that all of these words name."""
+        found = self._seat_at(words)
+        if not found or found[1] < len(words):
+            raise self._no_seat(" ".join(words))
+        return found[0]
 
     def read(self, number: int, words: Sequence[str]) -> Line:
         """An event's line: who acts, which may be left out; a verb; and what the verb takes."""
-        seat = None
-        if words[0].lower() not in _SPELLINGS:
-            if self._seat_or_none(words[0]) is None and not words[0].isdigit():
-                raise unknown("word or name", words[0], [*_VERBS, *self.names])
-            seat, words = self.read_seat(words[0]), words[1:]
-        if not words:
+        seat, rest = None, list(words)
+        if rest[0].isdigit() and self._seat_at(rest[1:]):
+            del rest[0]  # it numbers the line
+        if self._seat_at(rest) or rest[0].isdigit():
+            seat = self._take_seat(rest)
+        elif rest[0].lower() not in _VERB_FORMS:
+            raise unknown("word or name", rest[0], [*_VERBS, *self.names])
+        if not rest:
             raise AuthorsError(f"a seat is followed by what it does, like '0 ask 1 {self.rules.askable[0]} no'")
-        verb, rest = _SPELLINGS.get(words[0].lower()), words[1:]
+        word = rest.pop(0)
+        verb = _VERB_FORMS.get(word.lower())
         if verb not in _VERBS:
-            raise unknown("word", words[0], _VERBS)
+            raise unknown("word", word, _VERBS)
         if verb in ("claim", "name") and not self.rules.teams:
             raise AuthorsError(f"there are no claims in {self.rules.game}")
         if verb == "ask":
-            return self._ask(number, seat, [word for word in rest if word.lower() != "for"])
+            return self._ask(number, seat, rest)
         if verb == "claim":
             return self._claim(number, seat, rest)
         if verb in ("hand", "draw"):
-            if seat not in (None, self.seat) and (rest or verb == "hand"):
-                raise AuthorsError("a transcript holds no other player's hand or draws: one seat cannot see them")
-            if seat in (None, self.seat) and not rest:
-                raise AuthorsError(f"{verb} is followed by your cards, like '{verb} {self.rules.deck.cards[0]}'")
-            return Line(number, verb, self.seat if seat is None else seat, cards=self._cards(rest))
-        if verb == "refill" and len(rest) <= 1:
-            count = whole("a refill's count of cards", rest[0], 1, len(self.rules.deck.cards)) if rest else None
+            return self._cards_taken(number, verb, self.seat if seat is None else seat, rest)
+        if verb == "refill":
+            cards = len(self.rules.deck.cards)
+            count = whole("a refill's count of cards", " ".join(rest), 1, cards) if rest else None
             return Line(number, verb, self.seat if seat is None else seat, count=count)
-        if len(rest) != 1:
+        if not rest:
             example = self.rules.deck.books[0] if verb == "book" else 2
-            raise AuthorsError(f"{verb} is followed by one word, like '0 {verb} {example}'")
+            raise AuthorsError(
+                f"{verb} is followed by a {'book' if verb == 'book' else 'seat'}, like '0 {verb} {example}'"
+            )
         if verb == "book":
-            return Line(number, verb, seat, item=self.rules.deck.book_index(rest[0]))
-        return Line(number, verb, seat, self.read_seat(rest[0]))
+            return Line(number, verb, seat, item=read_book(self.rules, rest))
+        return Line(number, verb, seat, self.read_seat(rest[1:] if rest[0].lower() == "to" and rest[1:] else rest))
 
-    def _ask(self, number: int, seat: int | None, words: Sequence[str]) -> Line:
-        rules, deck = self.rules, self.rules.deck
-        if len(words) < 3 or words[2].lower() not in _ANSWERS:
+    def _cards_taken(self, number: int, verb: str, seat: int, words: Sequence[str]) -> Line:
+        if seat != self.seat:
+            if verb == "hand" or _folded(words) not in ((), ("a", "card")):
+                raise AuthorsError("a transcript holds no other player's hand or draws: one seat cannot see them")
+            return Line(number, verb, seat)
+        if not (cards := read_cards(self.rules, words)):
+            raise AuthorsError(f"{verb} is followed by your cards, like '{verb} {self.rules.deck.cards[0]}'")
+        return Line(number, verb, seat, cards=cards)
+
+    def _ask(self, number: int, seat: int | None, words: list[str]) -> Line:
+        rules = self.rules
+        target = self._take_seat(words) if words else 0
+        end = next((at for at, word in enumerate(words) if word.lower() in _ANSWERS), 0)
+        if not end:
             raise AuthorsError(
                 f"an ask gives who is asked, the {rules.ask}, and then yes or no, like '0 ask 1 {rules.askable[0]} no'"
             )
-        target, answer, shown = self.read_seat(words[0]), _ANSWERS[words[2].lower()], words[3:]
-        by_rank = rules.ask == "rank"
-        item = deck.book_index(words[1]) if by_rank else deck.card_index(words[1])
-        wanted = Seen(item) if by_rank else Seen(item // deck.book_size, item)
+        item, shown = read_wanted(rules, words[:end]), words[end:]
+        answer = _take_answer(shown)
         if answer == "lucky" and not rules.lucky_draw:
             raise AuthorsError("a lucky draw needs lucky_draw=true in the game line")
         if answer == "no":
             if shown:
                 raise AuthorsError("nothing follows 'no'; a card that you drew has a line of its own, like 'draw 2C'")
             return Line(number, "ask", seat, target, item, answer)
-        if by_rank and answer == "yes" and len(shown) == 1 and shown[0].isdigit():
-            cards = (wanted,) * whole("the count of cards handed over", shown[0], 1, deck.book_size - 1)
-        else:
-            cards = self._cards(shown) or (wanted,)
-        if any(card.book != wanted.book or wanted.card not in (None, card.card) for card in cards):
-            raise AuthorsError(f"the ask was for {rules.askable[item]}, and the answer shows {' '.join(shown)}")
+        counted = self._counted(item, shown) if rules.ask == "rank" and answer == "yes" else ()
+        try:
+            cards = self._listed(item, shown)
+        except AuthorsError:
+            if not counted:
+                raise
+            cards = counted
         if answer == "lucky" and len(cards) > 1:
             raise AuthorsError("a lucky draw is one card")
-        return Line(number, "ask", seat, target, item, answer, cards)
+        return Line(number, "ask", seat, target, item, answer, cards, counted if len(counted) != len(cards) else ())
 
-    def _claim(self, number: int, seat: int | None, words: Sequence[str]) -> Line:
+    def _listed(self, item: int, words: Sequence[str]) -> tuple[Seen, ...]:
+        """The cards that an answer shows, one by one. With no words, it is the one that was asked for."""
+        rules = self.rules
+        wanted = Seen(item) if rules.ask == "rank" else Seen(item // rules.deck.book_size, item)
+        cards = read_cards(rules, words) or (wanted,)
+        if any(card.book != wanted.book or wanted.card not in (None, card.card) for card in cards):
+            raise AuthorsError(f"the ask was for {rules.askable[item]}, and the answer shows {' '.join(words)}")
+        return cards
+
+    def _counted(self, rank: int, words: Sequence[str]) -> tuple[Seen, ...]:
+        """The cards of an answer that begins with their count, like "2", "two jacks" or "2 JC JH"; else none."""
+        count, rest = count_of(words[0]) if words else None, words[1:]
+        if not count or count >= self.rules.deck.book_size or _folded(rest) == _folded(words[:1]):
+            return ()
+        if _folded(rest) in ((), ("card",), ("cards",)):
+            return (Seen(rank),) * count
+        with suppress(MalformedMove):
+            if len(rest) == 1 and read_book(self.rules, rest) == rank:
+                return (Seen(rank),) * count
+        with suppress(AuthorsError):
+            cards = self._listed(rank, rest)
+            if len(cards) == count and all(seen.card is not None for seen in cards):
+                return cards
+        return ()
+
+    def _take_holders(self, words: list[str]) -> tuple[int, ...]:
+        """Take a seat for each card of a book from the front of `words`, or as many as come before the answer."""
+        holders: list[int] = []
+        while words and len(holders) < self.rules.deck.book_size:
+            if words[0].lower() in _ANSWERS and not self._seat_at(words):
+                break
+            holders.append(self._take_seat(words))
+        return tuple(holders)
+
+    def _claim(self, number: int, seat: int | None, words: list[str]) -> Line:
         deck, size = self.rules.deck, self.rules.deck.book_size
-        if len(words) == 1:
-            return Line(number, "claim", seat, item=deck.book_index(words[0]))
-        answer = _ANSWERS.get(words[1 + size].lower(), "") if len(words) > 1 + size else ""
-        if len(words) != {"yes": 2 + size, "no": 2 + 2 * size}.get(answer):
+        length = 2 if words and words[0].lower() in ("low", "high") else 1
+        book, rest = read_book(self.rules, words[:length]), words[length:]
+        if not rest:
+            return Line(number, "claim", seat, item=book)
+        named = self._take_holders(rest)
+        answer = _ANSWERS.get(rest.pop(0).lower(), "") if rest else ""
+        holders = self._take_holders(rest) if answer == "no" else named
+        if rest or answer not in ("yes", "no") or len(named) < size or len(holders) < size:
             raise AuthorsError(
                 f"a claim gives the book and a holder for each of its {size} cards; then yes, or no and the true "
                 f"holders, like '0 claim {deck.books[0]} 0 0 2 2 2 0 no 0 0 2 1 2 0'"
             )
-        book, named = deck.book_index(words[0]), tuple(map(self.read_seat, words[1 : 1 + size]))
-        holders = tuple(map(self.read_seat, words[2 + size :]))
-        if holders == named:
+        if answer == "no" and holders == named:
             raise AuthorsError("the true holders are those that were named, so the claim was right; write yes")
-        return Line(number, "claim", seat, item=book, answer=answer, named=named, holders=holders or named)
+        return Line(number, "claim", seat, item=book, answer=answer, named=named, holders=holders)

@@ -7,17 +7,10 @@ from contextlib import suppress
 from authors_env.engine.records import NEEDS_DEAL
 from authors_env.errors import AuthorsError, brief
 from authors_env.support.values import whole
-from authors_env.transcripts.lines import (
-    HEADINGS,
-    VERSION,
-    Incomplete,
-    Line,
-    TranscriptError,
-    Vocabulary,
-    read_rules,
-    words_of,
-)
+from authors_env.transcripts.headings import read_table
+from authors_env.transcripts.lines import HEADINGS, VERSION, Incomplete, Line, TranscriptError, Vocabulary
 from authors_env.transcripts.step import Progress, Step
+from authors_env.transcripts.words import content_of, words_of
 
 MAX_LENGTH = 32 * 2**20  # characters: room for a hand of a million asks
 _NEEDS_GAME = "a transcript begins with its game, like 'game authors players=4'"
@@ -30,18 +23,19 @@ def lines_of(text: object) -> Iterator[str]:
         raise AuthorsError(f"a transcript is text, not {brief(text)}")
     if len(text) > MAX_LENGTH:
         raise AuthorsError(f"a transcript may have at most {MAX_LENGTH:,} characters, and this has {len(text):,}")
-    return (line.removesuffix("\n") for line in io.StringIO(text.removeprefix("\ufeff"), newline=None))
+    return (line.removesuffix("\n") for line in io.StringIO(text, newline=None))
 
 
 class Reader:
     """Takes a transcript line by line, at a cost for each that does not grow. After a refusal it is of no more use.
 
-    A deal or move is judged with the lines that follow from it: when the next one begins, or on `check`.
+    A deal or move is checked with the lines that follow from it: when the next one begins, or on `check`.
     """
 
     def __init__(self, lines: Iterable[str] = ()) -> None:
         self.lines: list[str] = []
-        self._headings: dict[str, list[str]] = {}
+        self._headings: dict[str, str] = {}
+        self._numbered = False  # whether a heading had a bare number before it, which in other lines could be a seat
         self._vocabulary: Vocabulary | None = None
         self._progress: Progress | None = None
         self._opening: Line | None = None
@@ -54,16 +48,22 @@ class Reader:
 
     @property
     def vocabulary(self) -> Vocabulary:
+        """The rules, the names and the seat that the headings give."""
         if self._vocabulary is None:
             raise Incomplete(max(len(self.lines), 1), _NEEDS_GAME)
         return self._vocabulary
 
     def add(self, text: str) -> None:
+        """Take the next line. It raises `TranscriptError` for this line, or for an earlier one that it completes."""
         self.lines.append(text)
         try:
-            words = words_of(text)
+            content = content_of(text)
+            words = words_of(content)
+            if len(words) > 1 and words[0].isdigit() and (self._numbered or words[1].lower() in HEADINGS):
+                self._numbered = True
+                del words[0]
             if words and words[0].lower() in HEADINGS:
-                self._heading(words[0].lower(), words[1:])
+                self._heading(words[0].lower(), content.partition(words[0])[2])
             elif words:
                 self._event(words)
         except TranscriptError:
@@ -74,23 +74,19 @@ class Reader:
                     self._played()  # an earlier fault comes first
             raise TranscriptError(len(self.lines), error) from None
 
-    def _heading(self, heading: str, words: list[str]) -> None:
+    def _heading(self, heading: str, text: str) -> None:
         if heading in self._headings or self._progress:
             raise AuthorsError(f"a transcript has one {heading} line, before the first hand line")
-        self._headings[heading] = words
+        self._headings[heading] = text
         if heading == "version":
-            if whole("version", " ".join(words), 1) > VERSION:
+            if whole("version", " ".join(words_of(text)), 1) > VERSION:
                 raise AuthorsError(f"this release reads transcripts up to version {VERSION}; upgrade authors-env")
             return
         if "game" not in self._headings:
             raise AuthorsError(_NEEDS_GAME)
-        names = self._headings.get("names")
-        counted = {} if names is None else {"players": len(names)}
-        self._vocabulary = vocabulary = Vocabulary(read_rules(self._headings["game"], **counted))
-        if names is not None:
-            vocabulary.name_seats(names)
+        self._vocabulary = Vocabulary(*read_table(self._headings["game"], self._headings.get("names")))
         if "seat" in self._headings:
-            vocabulary.seat = vocabulary.read_seat(" ".join(self._headings["seat"]))
+            self._vocabulary.seat = self._vocabulary.read_seat(words_of(self._headings["seat"]))
 
     def _event(self, words: list[str]) -> None:
         if self._vocabulary is None or self._vocabulary.seat < 0:
@@ -125,7 +121,7 @@ class Reader:
         return self._step
 
     def check(self) -> Step:
-        """Judge the last lines. `Incomplete` says what is needed before there is a position."""
+        """Check the last lines. `Incomplete` says what is needed before there is a position."""
         step = self._played()
         if step.after.phase == NEEDS_DEAL:
             raise Incomplete(

@@ -6,7 +6,7 @@ gives is held against the transcript's lines. Where those call for another deck,
 
 import copy
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +26,8 @@ from authors_env.knowledge.evidence import bits
 from authors_env.knowledge.state import GAME, deal_one, fault_of, play_one
 from authors_env.seat_view import SeatView
 from authors_env.transcripts.evidence import NotedEvidence
-from authors_env.transcripts.lines import Incomplete, Line, Seen, TranscriptError, Vocabulary
+from authors_env.transcripts.lines import Incomplete, Line, TranscriptError, Vocabulary
+from authors_env.transcripts.words import Seen
 
 # Whether another seat breaks these rules depends on the deck, so the evidence decides and not the deck at hand.
 _FAULTS_OF_A_HAND = (legal.BOOK_NOT_HELD, legal.CARD_IS_HELD)
@@ -126,8 +127,29 @@ class Step:
                 raise AuthorsError(f"{error}; and {reason(legal.CARD_IS_HELD)}") from None
         evidence.note_holds_some(asker, self._asked_book())
         if line.answer == "yes":
-            evidence.note_gives(line.target, evidence.identify(line.cards, evidence.shown[line.target] & wanted), asker)
-        evidence.note_lacks(line.target, wanted)
+            self._hand_over(evidence, self._only_reading(line) if line.or_cards else line.cards)
+        else:
+            evidence.note_lacks(line.target, wanted)
+
+    def _hand_over(self, evidence: NotedEvidence, cards: Sequence[Seen]) -> None:
+        target, wanted = self._opening.target, self._wanted()
+        evidence.note_gives(target, evidence.identify(cards, evidence.shown[target] & wanted), self._mover)
+        evidence.note_lacks(target, wanted)
+
+    def _only_reading(self, line: Line) -> tuple[Seen, ...]:
+        """Of the two readings of a hit's cards, the one that the earlier lines allow."""
+        possible = []
+        for cards in (line.cards, line.or_cards):
+            with suppress(AuthorsError):
+                self._hand_over(copy.copy(self._evidence), cards)
+                possible.append(cards)
+        if len(possible) == 2:
+            few, many = sorted(map(len, possible))
+            raise AuthorsError(
+                f"the {self._rules.deck.books[line.item]} after yes may be the rank or a count, so it is not clear how "
+                f"many were handed over; write 'yes {few} card{'s' if few > 1 else ''}' or 'yes {many} cards'"
+            )
+        return possible[0] if possible else line.cards
 
     def _begin_claim(self, line: Line) -> None:
         rules = self._rules

@@ -113,7 +113,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, resave):
         (lambda: "<!doctype html>", "not a replay"),
         (lambda: (KEPT.parent / "tournament-v1.json").read_text("utf-8"), "not a replay"),
         (lambda: '{"results": [{"agent": "authors-replay"}]}', "not a replay"),
-        (lambda: KEPT.read_text("utf-8")[:-9], r"line \d+, column \d+: not valid JSON"),
+        (lambda: KEPT.read_text("utf-8").replace("],", "]", 1), r"line \d+, column \d+: not valid JSON. Expecting"),
+        (lambda: KEPT.read_text("utf-8").replace("ask", "\t", 1), r"not valid JSON. Invalid control character\.$"),
         (lambda: KEPT.read_text("utf-8").encode("latin-1"), "line 5 is in an unknown encoding"),
         (lambda: "[]", "not a replay"),
         (lambda: edited(version=2, novelty=1), "version 2.*upgrade"),
@@ -147,7 +148,7 @@ def test_a_damaged_file_is_refused_with_the_place_and_the_reason(tmp_path, conte
         (lambda: OPENING + "[" * 10**6, "nested 3 deep"),
         (lambda: OPENING + "[" + "[]," * 200_000 + "[]]}", "at most 100,000 lists"),
         (lambda: OPENING + "[" + "1," * 2_000_000 + "1]}", "1,500,000 values"),
-        (lambda: OPENING + '["' + '\\"' * 10**6, "not valid JSON"),
+        (lambda: OPENING + '["' + '\\"' * 10**6, "cut short"),
     ],
 )
 def test_a_file_past_the_limits_is_refused_in_little_memory(tmp_path, content, message):
@@ -159,6 +160,13 @@ def test_a_file_past_the_limits_is_refused_in_little_memory(tmp_path, content, m
         assert tracemalloc.get_traced_memory()[1] < 12 * 2**20
     finally:
         tracemalloc.stop()
+
+
+def test_a_file_cut_anywhere_is_said_to_be_cut_short(tmp_path):
+    text = KEPT.read_text("utf-8").replace('"version": 1', '"version": 1, "x": [null, true, -1.5e3]').rstrip()
+    for length in [*range(1, 300), *range(len(text) - 30, len(text))]:
+        with pytest.raises(AuthorsError, match=r"game.json: the file is cut short: .* again\.$"):
+            load_replay(written(tmp_path, text[:length]))
 
 
 ODD_VALUES = [None, True, -1, 1e400, 10**30, "", "\ud800", "٣", [], [None], {}, {"game": []}, {"self": 1}, "2C"]

@@ -76,6 +76,17 @@ def test_a_transcript_as_a_person_types_it_reads_as_a_clean_one():
         (f"{FISH} / 0 ask 1 2 no / 1 ask 2 4 no", 4, "you drew 1 card"),
         (f"{FISH} / 0 ask 1 2 no / draw 2C", 5, "2C has been in your hand"),
         (f"{FISH} / 0 ask 1 2 no / draw 4 5", 5, "no more cards to draw"),
+        (f"{FISH} / 0 ask 1 3 yes 3", 4, "rank or a count.* 'yes 1 card' or 'yes 3 cards'"),
+        (f"{FISH} / 0 ask 1 2 yes two", 4, "rank or a count.* 'yes 1 card' or 'yes 2 cards'"),
+        (f"{FISH} / 0 ask 1 3 yes 3 3s", 4, "rank or a count.* 'yes 2 cards' or 'yes 3 cards'"),
+        (f"{FISH} / 0 ask 1 3 yes threes", 4, "does not say how many"),
+        (f"{FISH} / 0 ask 1 3 yes 2 fours", 4, "the ask was for 3"),
+        (f"{FISH} / 0 ask 1 3 yes no", 4, "both yes and no"),
+        (f"{FISH} / 0 ask 1 3C yes", 4, "no book of this deck"),
+        ("game go fish / names Mary Ann and Cy", 2, "may be 'Mary Ann', 'Cy', or 'Mary', 'Ann', 'Cy'"),
+        ("game authors players=4 / names Bob, Mary Ann, Cy", 2, "here are 3 names: 'Bob', 'Mary Ann', 'Cy'"),
+        ("game authors / names 1. Al 2. Bo 3. Cy", 2, "cannot be a name"),
+        ("game authors / names Zoe\u0308 Bob Zo\u00eb", 2, "two seats"),
         (f"{FISH} / 0 ask 1 2 yes 3", 4, "too many of rank 2"),
         (f"{FISH} / 0 ask 1 3 no / draw 4 / 1 ask 0 2 yes", 6, "all of a rank is handed over"),
         (f"{FISH} / 0 ask 1 2 no / draw 4 / 1 ask 2 5 no / 1 draw 6C", 7, "no other player's hand or draws"),
@@ -136,7 +147,7 @@ def altered(lines, rules, rng):
     return [*lines[:at], *[" ".join(words)] * (rng.random() < 0.85), *lines[at + 1 :]], at
 
 
-def judge_altered_transcripts(games, each):
+def read_altered_transcripts(games, each):
     """A view is read off a game that the engine played, so one that repeats the lines proves them possible."""
     verdicts = collections.Counter()
     for game, rng in games:
@@ -163,11 +174,11 @@ MOVE = r"hand |\d (ask|claim) "
 
 
 def test_an_altered_transcript_is_refused_or_could_have_happened():
-    verdicts = judge_altered_transcripts(mixes(40, "altered"), each=6)
+    verdicts = read_altered_transcripts(mixes(40, "altered"), each=6)
     assert verdicts["refused"] > 80
     assert verdicts["read"] > 10
 
 
 @pytest.mark.slow
 def test_the_same_for_many_more():
-    assert judge_altered_transcripts(mixes(400, "more altered"), each=10)["read"] > 200
+    assert read_altered_transcripts(mixes(400, "more altered"), each=10)["read"] > 200

@@ -67,9 +67,12 @@ def test_a_whole_game_between_baselines_comes_back(preset):
 
 def without_suits(text, rng, share):
     """The text with suits left out at random: of each card that is dealt or drawn, and of each hit as a whole."""
-    text = re.sub(
-        r"(?<=yes ).*", lambda hit: str(len(hit[0].split())) if rng.random() < share else hit[0].lower(), text
-    )
+
+    def hit(line):
+        rank, count = line[1], str(len(line[2].split()))
+        return f"{rank} yes {line[2].lower() if rng.random() >= share else count + ' cards' * (count == rank)}"
+
+    text = re.sub(r"(.) yes (.*)", hit, text)
     return re.sub(r"(?<= [2-9TJQKA])[CDHS]\b", lambda suit: "" if rng.random() < share else suit[0], text)
 
 
