@@ -10,13 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from authors_env import Game, IllegalMove, Rules, make_agent, observation_layout, state_layout
-from authors_env.observation.layout import Encoding
-from authors_env.rules import PRESETS
-from authors_env.support.seeds import stream_keys
-from authors_env.tables.tables import Tables
+from authors_env import Game, IllegalMove, Rules, View, make_agent, score_belief
+from authors_env.arena.belief_score import Calibration
 
-BINS = 10
+PRESETS = ("authors", "authors-asked", "authors-pool", "go-fish", "literature")
 SMALL_DECKS = (
     Rules.preset("authors", players=3, ranks=4),
     Rules.preset("authors", players=4, ranks=3),
@@ -25,44 +22,6 @@ SMALL_DECKS = (
     Rules.preset("go-fish", players=3, ranks=3, suits=3, hand_size=2),
     Rules.preset("go-fish", players=2, ranks=3, suits=3, hand_size=3, lucky_draw=True),
 )
-
-
-class Calibration:
-    """Forecasts that are neither 0 nor 1, in bins of equal width; and how many certainties were false."""
-
-    def __init__(self) -> None:
-        self.count = self.false_certainties = 0
-        self._excess = np.zeros(BINS)
-
-    def add(self, forecasts: np.ndarray, outcomes: np.ndarray) -> None:
-        doubt = (forecasts > 0) & (forecasts < 1)
-        self.false_certainties += int((forecasts != outcomes)[~doubt].sum())
-        self.count += int(doubt.sum())
-        self._excess += np.bincount((forecasts[doubt] * BINS).astype(int), (forecasts - outcomes)[doubt], BINS)
-
-    @property
-    def error(self) -> float:
-        """The mean gap between a bin's forecasts and its outcomes, weighted by the bin's size."""
-        return float(np.abs(self._excess).sum() / self.count)
-
-
-def belief_calibration(rules: Rules, agent: str, games: int) -> Calibration:
-    """Over every position of `games` games among `agent`s, as the mover sees it."""
-    tables, found = Tables(rules, games), Calibration()
-    tables.start(tables.all_rows, stream_keys(0, "deal", range(games)), 0)
-    belief, parts, driver = observation_layout(rules)["belief"], state_layout(rules), make_agent(agent, rules).driver
-    for step in itertools.count():
-        if not len(rows := np.flatnonzero(~tables.over)):
-            break
-        state, actions = tables.state()[rows], tables.waiting()
-        hands = state[:, parts["hands"].slice].reshape(len(rows), rules.players, -1)
-        seats = (tables.turn[rows, None] + np.arange(rules.players)) % rules.players
-        stock = state[:, None, parts["stock_order"].slice] > 0
-        truth = np.concatenate([np.take_along_axis(hands, seats[:, :, None], axis=1), stock], axis=1)
-        found.add(tables.observe(Encoding(), rows)[0][:, belief.slice].ravel(), truth.ravel())
-        actions[rows] = tables.baseline_actions(rows, np.full(len(rows), driver), step)
-        tables.advance(actions)
-    return found
 
 
 def claim_calibration(agent: str, games: int, least: float = 0.05) -> Calibration:
@@ -82,7 +41,7 @@ def claim_calibration(agent: str, games: int, least: float = 0.05) -> Calibratio
                     outcomes.append(all(card in game.hand(seat) for card, seat in placed))
             game.play_action(player.action(view))
     found = Calibration()
-    found.add(np.array(forecasts), np.array(outcomes, float))
+    found.add(np.array(forecasts), np.array(outcomes))
     return found
 
 
@@ -147,11 +106,11 @@ def _after(worlds: list[tuple[Game, float]], action: int) -> Iterator[tuple[Game
 
 
 def main() -> None:
-    print("| preset | random play | `closer` play | false certainties |\n|---|---|---|---|")
-    for preset in PRESETS:
-        found = [belief_calibration(Rules.preset(preset), agent, 1000) for agent in ("random", "closer")]
-        wrong = sum(one.false_certainties for one in found)
-        print(f"| `{preset}` | {found[0].error:.3f} | {found[1].error:.3f} | {wrong} |", flush=True)
+    print("| preset | play | log loss | calibration error | false certainties |\n|---|---|---|---|---|")
+    for preset, agent in itertools.product(PRESETS, ("random", "closer")):
+        score = score_belief(View.belief, players=agent, game=preset, games=200)
+        loss = f"{score.log_loss:.3f} ± {score.interval[1] - score.log_loss:.3f}"
+        print(f"| `{preset}` | `{agent}` | {loss} | {score.calibration_error:.3f} | {score.false_certainties} |")
     print("\n| play | claims | calibration error | false certainties |\n|---|---|---|---|")
     for agent in ("random", "closer"):
         claims = claim_calibration(agent, 200)

@@ -129,7 +129,7 @@ def checked_belief(rules: Rules, belief: ArrayLike) -> NDArray[np.float64]:
     if not (np.isfinite(chances) & (chances >= 0)).all():
         raise AuthorsError("a belief holds probabilities, and this has values that are negative, infinite or NaN")
     if len(chances) == seats:
-        return np.vstack([chances, np.maximum(1 - chances.sum(axis=0), 0)])
+        return np.vstack([chances, np.maximum(1 - chances.sum(axis=0), 0) * (rules.stock_size > 0)])
     return chances
 
 

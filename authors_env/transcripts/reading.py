@@ -133,13 +133,3 @@ class Reader:
         """A deck for each hand, and the actions, of a game that this seat would have seen as the lines say."""
         step = self.check()
         return [*self._decks, step.after.evidence.named_deck()], [*self._actions, *step.actions]
-
-    def replay(self):  # type: ignore[no-untyped-def]
-        from authors_env.game import replay_transcript
-
-        return replay_transcript(self)
-
-    def view(self):  # type: ignore[no-untyped-def]
-        from authors_env.game import View
-
-        return View.from_reader(self)
