@@ -17,9 +17,11 @@ from authors_env.rules import Rules
 class Stance(Enum):
     """How a move is meant."""
 
-    CHOSEN = auto()  # "I ask 2 JC"
+    ANSWER = auto()  # "Move: ask 2 JC"
+    CHOSEN = auto()  # "ask 2 JC", or "I will ask 2 JC"
     POSSIBLE = auto()  # "I could ask 2 JC"
-    ASIDE = auto()  # "if that hits, I ask 2 JC", or "they may ask 2 JC"
+    UNCLEAR = auto()  # "it is risky to ask 2 JC"
+    FOLLOW_UP = auto()  # "if that hits, I will ask 2 JC"
     REJECTED = auto()  # "I will not ask 2 JC"
 
 
@@ -41,7 +43,7 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven")
 _SEAT_TITLE = r"(?:seat|player|opponent|teammate|target)"
-_SEAT = rf"(?:(?:{_SEAT_TITLE} ?|p)?\d{{1,3}}|{_SEAT_TITLE} (?:{'|'.join(_NUMBER_WORDS)}))\b"
+_SEAT = rf"(?:(?:{_SEAT_TITLE}:? ?|p)?\d{{1,3}}|{_SEAT_TITLE} (?:{'|'.join(_NUMBER_WORDS)}))\b"
 _HOLDER = rf"(?:{_SEAT}|(?:me|myself)\b)"
 _RANK = rf"(?:{'|'.join(RANK_WORDS)}|10|[2-9TJQKA])"
 _SUIT = rf"(?:{'|'.join(word + '?' for word in SUIT_WORDS)}|[CDHS♣♧♦♢♥♡♠♤])"
@@ -51,12 +53,12 @@ _ITEM = rf"(?!(?-i:as?) [a-z])(?:{_CARD}|{_RANK}(?:'s|e?s)?)(?![\w'])"
 _NO_ITEM = r"(?-i:(?!I\b)[A-Z\d]{1,3})\b"
 _BOOK = rf"(?:(?:low|high)[ -]?{_SUIT}|eights)(?!\w)"
 
-_GAP = r"[ ,-]{0,3}"
+_GAP = r"[ ,:]{0,3}(?:- )?"
 _FILLER = (
     r"(?:(?:for|about|if|whether|do|you|they|he|she|it|ha(?:ve|s)|holds?|got|to|give|me|the|an?|any|all|of|his|her"
-    rf"|their|your|card|rank)\b{_GAP}){{0,7}}"
+    rf"|their|your|my|missing|hand|over|card|rank)\b{_GAP}){{0,7}}"
 )
-_VERB = _pattern(rf"\b(?:(ask|claim|pass)(?:ing)?|(name))\b|\b(?={_SEAT_TITLE} ?\d,? do you )")
+_VERB = _pattern(rf"\b(?:(ask|claim|pass)(?:ing)?|(name))\b|\b(?={_SEAT_TITLE} ?\d[,:]? do you )")
 _ASKS = [
     _pattern(_GAP + form)
     for form in (
@@ -69,30 +71,42 @@ _ASKS = [
 ]
 _CLAIM = _pattern(
     rf"{_GAP}(?:(?:the|book|half-suit|of) ){{0,3}}({_BOOK})(?: book)?(?:{_GAP}(?:with|as|holders|seats)\b){{0,2}}"
+    r"(?::?\n(?=\d,? \d))?"
 )
 _LISTED_HOLDER = _pattern(rf"{_GAP}(?:and )?({_HOLDER})")
 _PAIRED_HOLDER = _pattern(
-    rf"[ ,;\n-]{{0,8}}(?:and )?({_CARD}){_GAP}(?:(?:is|with|held|by|in|at|to) ){{0,3}}({_HOLDER})(?: me| you)?"
+    rf"[ ,:;\n-]{{0,8}}(?:and )?({_CARD}){_GAP}(?:(?:is|with|held|by|in|at|to) ){{0,3}}({_HOLDER})(?: me| you)?"
 )
 _SEAT_MOVE = _pattern(rf"{_GAP}(?:(?:the|my|turn|it|to|teammate) ){{0,4}}({_SEAT})")
-_SECOND_CHOICE = _pattern(rf",? ?(?:or|/) ?{_FILLER}(?:{_ITEM}|{_SEAT})|,? (?:and )?(?:the )?{_ITEM}(?! is| was)")
+_SECOND_CHOICE = _pattern(
+    rf",? ?(?:or|/) ?{_FILLER}(?:{_ITEM}|{_SEAT})|,? (?:and )?(?:the )?(?P<item>{_ITEM})(?! is| was)"
+)
 
 # What stands before a verb, or straight after a move, tells how the move is meant.
 _CONTEXT = 120  # characters
-_CLAUSE_START = _pattern(r"[.!?;]|\b(?:so|but|therefore|(?-i:Move|MOVE)|final answer)\b")
-_HELPERS = r"(?:(?:i|we|to|will|would|should|can|could|may|might|did|also|just|now|even|yet|going|want|be|in) ){0,3}"
-_EXAMPLE = _pattern(r"\b(?:like|example|e\.g\.|such as),? move $")
-_NEGATION = _pattern(rf"(?:\b(?:not|cannot|never|avoid|no point|no need|instead of|rather than)|n't) {_HELPERS}$")
-_OTHER_TIME = _pattern(r" ?\b(?:later|earlier|afterwards?|after that|(?:on my )?next (?:turn|time))\b")
-_CONDITION = _pattern(r" ?\b(?:if|unless|otherwise)\b")
-_OTHER_PLAYER = _pattern(rf"\b(?:they|he|she|{_SEAT_TITLE} \d (?:will|would|can|could|may|might))(?:'ll)? {_HELPERS}$")
-_PROGRESSIVE = _pattern(r"\b(?:am|'m|be|is|with|by) $")
-_SECOND_THOUGHT = _pattern(r"\b(?:wait|actually|instead|better|second thought)\b|\bno,")
-_LIST_ITEM = _pattern(r" ?(?:-|\d\d?\.?) ")
-_IN_A_SERIES = _pattern(rf"\bask\b.*(?:,|\band|\bthen) (?:i'll )?{_HELPERS}$")
+_CLAUSE_START = _pattern(r"[.!?;]|\b(?:so|but|therefore)\b")
+_HELPERS = (
+    r"(?:(?:i|we|to|am|be|will|shall|would|should|must|also|just|now|instead|even|yet|going|want|like|decided?|in) )"
+    r"{0,4}"
+)
+_EXAMPLE = _pattern(r"\b(?:like|example|e\.g\.|such as)[,:]? move: $")
+_LABEL = _pattern(r"\b(?<!alternative )(?<!possible )(?:move|answer|action|decision)(?: is)?(?::| -)?\s+$")
+_NEGATION = _pattern(rf"(?:\b(?<!why )(?:not|cannot|never|avoid|instead of|rather than)|n't) {_HELPERS}$")
+_FOLLOW_UP = _pattern(
+    r" ?\b(?:later|afterwards?|after that|otherwise|(?:on my )?next (?:turn|time)"
+    r"|if (?:that|this|it|i) (?:hit|miss|work|fail|succeed|get)(?:e?s)?)\b"
+)
 _DOUBT = _pattern(
-    r"\b(?:maybe|perhaps|alternative(?:ly)?|options?|consider)\b"
-    rf"|\b(?:could|might|may|should i|can also|or) {_HELPERS}$"
+    r"\b(?:maybe|perhaps|alternative(?:ly)?|(?<!best )options?)\b"
+    rf"|\b(?:could|might|should i|can also|why not|or) {_HELPERS}$"
+)
+_LIST_ITEM = _pattern(r" ?(?:-|\d\d?\.?) ")
+_CONDITION = _pattern(r" ?\b(?:if|unless|after|once|then)\b")
+_SECOND_THOUGHT = _pattern(r"\b(?:wait|actually|instead|(?:better|safer)(?! than)|second thought|no(?=[,:]))\b")
+_IN_A_SERIES = _pattern(r"\bask\b.*(?:,|\band|\bthen) $")
+_DECISION = _pattern(
+    rf"(?:^ ?|[,:-] |\b{_ITEM} |\b(?:i|we)(?:'ll|'d|'m)? |\b(?:let's|let me|now) ){_HELPERS}$"
+    r"|\b(?:(?:best|is|choose) to|go with|choose|play) $"
 )
 
 
@@ -112,7 +126,10 @@ def find_mentions(text: str, rules: Rules, seat: int) -> Iterator[Mention]:
         if move and not _EXAMPLE.search(before):
             words, end = move
             stance = _stance(before, text[end : end + _CONTEXT], gerund=found[0].lower().endswith("ing"))
-            yield Mention((verb, *words), stance, found.start(), bool(_SECOND_CHOICE.match(text, end)))
+            second = _SECOND_CHOICE.match(text, end)
+            repeats_item = second and second["item"] and _item_name(second["item"], rules) == words[-1]
+            ambiguous = bool(second and not repeats_item)
+            yield Mention((verb, *words), stance, found.start(), ambiguous)
 
 
 def _stance(before: str, after: str, *, gerund: bool) -> Stance:
@@ -120,23 +137,19 @@ def _stance(before: str, after: str, *, gerund: bool) -> Stance:
     clause = _CLAUSE_START.split(line)[-1]
     if _NEGATION.search(clause):
         return Stance.REJECTED
-    reconsidered = _SECOND_THOUGHT.search(clause)
-    if (
-        _OTHER_TIME.search(clause)
-        or _OTHER_TIME.match(after)
-        or _CONDITION.search(clause)
-        or _OTHER_PLAYER.search(clause)
-        or (gerund and not _PROGRESSIVE.search(clause))
-    ):
-        return Stance.POSSIBLE if reconsidered else Stance.ASIDE
-    if (
-        _DOUBT.search(clause)
-        or _CONDITION.match(after)
-        or _LIST_ITEM.fullmatch(line)
-        or (_IN_A_SERIES.search(clause) and not reconsidered)
-    ):
+    if _FOLLOW_UP.search(clause) or _FOLLOW_UP.match(after):
+        return Stance.POSSIBLE if _SECOND_THOUGHT.search(clause) else Stance.FOLLOW_UP
+    if _LABEL.search(before):
+        return Stance.ANSWER
+    if _DOUBT.search(clause) or _LIST_ITEM.fullmatch(line):
         return Stance.POSSIBLE
-    return Stance.CHOSEN
+    conditional = _CONDITION.search(clause) or _CONDITION.match(after)
+    if _SECOND_THOUGHT.search(clause):
+        return Stance.POSSIBLE if conditional else Stance.CHOSEN
+    if _IN_A_SERIES.search(clause):
+        return Stance.POSSIBLE
+    is_subject = gerund and not clause.strip()
+    return Stance.CHOSEN if _DECISION.search(clause) and not conditional and not is_subject else Stance.UNCLEAR
 
 
 def _seat_number(text: str) -> str:

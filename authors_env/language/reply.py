@@ -14,11 +14,13 @@ MAX_REPLY_LENGTH = 200_000
 _THINKING_TAG = re.compile(r"[<\[](/?)(?:think|thinking|thought|reasoning|analysis|scratchpad)[>\]]", re.IGNORECASE)
 _PUNCTUATION = str.maketrans("’‘‐‑–—−•\r", "''------\n")
 # Markdown, LaTeX, JSON, tags and quotes. An apostrophe stays only inside a word.
-_MARKUP = re.compile(r"""\\(?:boxed|text\w*|math\w+)|[^\w\n.,;!?/'♣♧♦♢♥♡♠♤-]|_|\B'|'\B""")
-_FIELD_ON_NEW_LINE = re.compile(r"\n ?(?=(?:target|card|rank|book|holders)\b)", re.IGNORECASE)
+_MARKUP = re.compile(r"""\\(?:boxed|text\w*|math\w+)|[^\w\n.,:;!?/'♣♧♦♢♥♡♠♤-]|_|\B'|'\B""")
+_FIELD_ON_NEW_LINE = re.compile(r"\n ?(?=(?:target|seat|player|card|rank|book|holders):)", re.IGNORECASE)
 _RETRACTION = re.compile(
     r"\b(?:no,? wait|wait,? no|(?:scratch|make) that|i meant?|on second thoughts?)\b", re.IGNORECASE
 )
+# After a move that is meant in one of these ways, mentions of these kinds only comment on it.
+_COMMENTARY = {Stance.ANSWER: (Stance.UNCLEAR, Stance.FOLLOW_UP), Stance.CHOSEN: (Stance.FOLLOW_UP,)}
 
 
 def read_reply(view: SeatView, text: str) -> str:
@@ -76,6 +78,7 @@ def _without_thinking(text: str) -> str:
 def _without_markup(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).translate(_PUNCTUATION)
     text = re.sub(" +", " ", _MARKUP.sub(" ", text))
+    text = re.sub(" ?([,:]) ?", r"\1 ", text)
     return _FIELD_ON_NEW_LINE.sub(" ", text)
 
 
@@ -88,9 +91,9 @@ def _readings(mentions: list[Mention]) -> list[Mention]:
                 readings = []
         elif readings and _refers_to(mention, readings[-1]):
             continue
-        elif mention.stance is Stance.CHOSEN:
+        elif mention.stance in (Stance.ANSWER, Stance.CHOSEN):
             readings = [mention]
-        elif mention.stance is Stance.POSSIBLE or not readings or readings[0].stance is not Stance.CHOSEN:
+        elif not readings or mention.stance not in _COMMENTARY.get(readings[0].stance, ()):
             readings.append(mention)
     return readings
 
