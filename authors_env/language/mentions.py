@@ -1,4 +1,4 @@
-"""Finds the moves that a text mentions, in symbols or in words, and how each is meant.
+"""Finds the moves that a text mentions, in symbols or in words.
 
 Every pattern reads a bounded stretch of text, so the time is linear in the length of the text.
 """
@@ -6,23 +6,12 @@ Every pattern reads a bounded stretch of text, so the time is linear in the leng
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from enum import Enum, auto
 from typing import NamedTuple
 
 from authors_env.cards import RANK_WORDS, SUIT_WORDS
 from authors_env.errors import MalformedMove
+from authors_env.language.stance import Stance, any_case, stance_of
 from authors_env.rules import Rules
-
-
-class Stance(Enum):
-    """How a move is meant."""
-
-    ANSWER = auto()  # "Move: ask 2 JC"
-    CHOSEN = auto()  # "ask 2 JC", or "I will ask 2 JC"
-    POSSIBLE = auto()  # "I could ask 2 JC"
-    UNCLEAR = auto()  # "it is risky to ask 2 JC"
-    FOLLOW_UP = auto()  # "if that hits, I will ask 2 JC"
-    REJECTED = auto()  # "I will not ask 2 JC"
 
 
 class Mention(NamedTuple):
@@ -35,10 +24,6 @@ class Mention(NamedTuple):
     stance: Stance
     start: int
     ambiguous: bool
-
-
-def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source, re.IGNORECASE | re.ASCII)
 
 
 _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven")
@@ -58,9 +43,10 @@ _FILLER = (
     r"(?:(?:for|about|if|whether|do|you|they|he|she|it|ha(?:ve|s)|holds?|got|to|give|me|the|an?|any|all|of|his|her"
     rf"|their|your|my|missing|hand|over|card|rank)\b{_GAP}){{0,7}}"
 )
-_VERB = _pattern(rf"\b(?:(ask|claim|pass)(?:ing)?|(name))\b|\b(?={_SEAT_TITLE} ?\d[,:]? do you )")
+_VERB = any_case(rf"\b(?:(ask|claim|pass)(?:ing)?|(name))\b|\b(?={_SEAT_TITLE} ?\d[,:]? do you )")
+# The forms of an ask, tried in order: "for JC from 2", "2 for JC", "JC 2", and then those that lack a part.
 _ASKS = [
-    _pattern(_GAP + form)
+    any_case(_GAP + form)
     for form in (
         rf"{_FILLER}(?P<item>{_ITEM}){_GAP}(?:from |(?={_SEAT_TITLE}))(?P<seat>{_SEAT})",
         rf"(?P<seat>{_SEAT}){_GAP}{_FILLER}(?P<item>{_ITEM})",
@@ -69,44 +55,17 @@ _ASKS = [
         rf"{_FILLER}(?P<item>{_ITEM})(?P<seat>)",
     )
 ]
-_CLAIM = _pattern(
+_CLAIM = any_case(
     rf"{_GAP}(?:(?:the|book|half-suit|of) ){{0,3}}({_BOOK})(?: book)?(?:{_GAP}(?:with|as|holders|seats)\b){{0,2}}"
     r"(?::?\n(?=\d,? \d))?"
 )
-_LISTED_HOLDER = _pattern(rf"{_GAP}(?:and )?({_HOLDER})")
-_PAIRED_HOLDER = _pattern(
+_LISTED_HOLDER = any_case(rf"{_GAP}(?:and )?({_HOLDER})")
+_PAIRED_HOLDER = any_case(
     rf"[ ,:;\n-]{{0,8}}(?:and )?({_CARD}){_GAP}(?:(?:is|with|held|by|in|at|to) ){{0,3}}({_HOLDER})(?: me| you)?"
 )
-_SEAT_MOVE = _pattern(rf"{_GAP}(?:(?:the|my|turn|it|to|teammate) ){{0,4}}({_SEAT})")
-_SECOND_CHOICE = _pattern(
+_SEAT_MOVE = any_case(rf"{_GAP}(?:(?:the|my|turn|it|to|teammate) ){{0,4}}({_SEAT})")
+_SECOND_CHOICE = any_case(
     rf",? ?(?:or|/) ?{_FILLER}(?:{_ITEM}|{_SEAT})|,? (?:and )?(?:the )?(?P<item>{_ITEM})(?! is| was)"
-)
-
-# What stands before a verb, or straight after a move, tells how the move is meant.
-_CONTEXT = 120  # characters
-_CLAUSE_START = _pattern(r"[.!?;]|\b(?:so|but|therefore)\b")
-_HELPERS = (
-    r"(?:(?:i|we|to|am|be|will|shall|would|should|must|also|just|now|instead|even|yet|going|want|like|decided?|in) )"
-    r"{0,4}"
-)
-_EXAMPLE = _pattern(r"\b(?:like|example|e\.g\.|such as)[,:]? move: $")
-_LABEL = _pattern(r"\b(?<!alternative )(?<!possible )(?:move|answer|action|decision)(?: is)?(?::| -)?\s+$")
-_NEGATION = _pattern(rf"(?:\b(?<!why )(?:not|cannot|never|avoid|instead of|rather than)|n't) {_HELPERS}$")
-_FOLLOW_UP = _pattern(
-    r" ?\b(?:later|afterwards?|after that|otherwise|(?:on my )?next (?:turn|time)"
-    r"|if (?:that|this|it|i) (?:hit|miss|work|fail|succeed|get)(?:e?s)?)\b"
-)
-_DOUBT = _pattern(
-    r"\b(?:maybe|perhaps|alternative(?:ly)?|(?<!best )options?)\b"
-    rf"|\b(?:could|might|should i|can also|why not|or) {_HELPERS}$"
-)
-_LIST_ITEM = _pattern(r" ?(?:-|\d\d?\.?) ")
-_CONDITION = _pattern(r" ?\b(?:if|unless|after|once|then)\b")
-_SECOND_THOUGHT = _pattern(r"\b(?:wait|actually|instead|(?:better|safer)(?! than)|second thought|no(?=[,:]))\b")
-_IN_A_SERIES = _pattern(r"\bask\b.*(?:,|\band|\bthen) $")
-_DECISION = _pattern(
-    rf"(?:^ ?|[,:-] |\b{_ITEM} |\b(?:i|we)(?:'ll|'d|'m)? |\b(?:let's|let me|now) ){_HELPERS}$"
-    r"|\b(?:(?:best|is|choose) to|go with|choose|play) $"
 )
 
 
@@ -122,34 +81,13 @@ def find_mentions(text: str, rules: Rules, seat: int) -> Iterator[Mention]:
             move = _claim(text, found.end(), rules, seat)
         else:
             move = _seat_move(text, found.end())
-        before = text[max(found.start() - _CONTEXT, 0) : found.start()]
-        if move and not _EXAMPLE.search(before):
-            words, end = move
-            stance = _stance(before, text[end : end + _CONTEXT], gerund=found[0].lower().endswith("ing"))
-            second = _SECOND_CHOICE.match(text, end)
-            repeats_item = second and second["item"] and _item_name(second["item"], rules) == words[-1]
-            ambiguous = bool(second and not repeats_item)
-            yield Mention((verb, *words), stance, found.start(), ambiguous)
-
-
-def _stance(before: str, after: str, *, gerund: bool) -> Stance:
-    line = before.rpartition("\n")[2]
-    clause = _CLAUSE_START.split(line)[-1]
-    if _NEGATION.search(clause):
-        return Stance.REJECTED
-    if _FOLLOW_UP.search(clause) or _FOLLOW_UP.match(after):
-        return Stance.POSSIBLE if _SECOND_THOUGHT.search(clause) else Stance.FOLLOW_UP
-    if _LABEL.search(before):
-        return Stance.ANSWER
-    if _DOUBT.search(clause) or _LIST_ITEM.fullmatch(line):
-        return Stance.POSSIBLE
-    conditional = _CONDITION.search(clause) or _CONDITION.match(after)
-    if _SECOND_THOUGHT.search(clause):
-        return Stance.POSSIBLE if conditional else Stance.CHOSEN
-    if _IN_A_SERIES.search(clause):
-        return Stance.POSSIBLE
-    is_subject = gerund and not clause.strip()
-    return Stance.CHOSEN if _DECISION.search(clause) and not conditional and not is_subject else Stance.UNCLEAR
+        if move is None:
+            continue
+        words, end = move
+        second = _SECOND_CHOICE.match(text, end)
+        repeats_item = second and second["item"] and _item_name(second["item"], rules) == words[-1]
+        stance = stance_of(text, found.start(), end)
+        yield Mention((verb, *words), stance, found.start(), ambiguous=bool(second and not repeats_item))
 
 
 def _seat_number(text: str) -> str:

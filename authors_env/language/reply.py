@@ -4,21 +4,20 @@ import re
 import unicodedata
 
 from authors_env.errors import IllegalMove, MalformedMove, brief
-from authors_env.language.mentions import Mention, Stance, find_mentions
+from authors_env.language.mentions import Mention, find_mentions
 from authors_env.language.prompt import answer_form
+from authors_env.language.stance import Stance, any_case
 from authors_env.moves import move_text, parse_move
 from authors_env.seat_view import SeatView
 
 MAX_REPLY_LENGTH = 200_000
 
-_THINKING_TAG = re.compile(r"[<\[](/?)(?:think|thinking|thought|reasoning|analysis|scratchpad)[>\]]", re.IGNORECASE)
+_THINKING_TAG = any_case(r"[<\[](/?)(?:think|thinking|thought|reasoning|analysis|scratchpad)[>\]]")
 _PUNCTUATION = str.maketrans("’‘‐‑–—−•\r", "''------\n")
 # Markdown, LaTeX, JSON, tags and quotes. An apostrophe stays only inside a word.
 _MARKUP = re.compile(r"""\\(?:boxed|text\w*|math\w+)|[^\w\n.,:;!?/'♣♧♦♢♥♡♠♤-]|_|\B'|'\B""")
-_FIELD_ON_NEW_LINE = re.compile(r"\n ?(?=(?:target|seat|player|card|rank|book|holders):)", re.IGNORECASE)
-_RETRACTION = re.compile(
-    r"\b(?:no,? wait|wait,? no|(?:scratch|make) that|i meant?|on second thoughts?)\b", re.IGNORECASE
-)
+_FIELD_ON_NEW_LINE = any_case(r"\n ?(?=(?:target|seat|player|card|rank|book|holders):)")
+_RETRACTION = any_case(r"\b(?:no,? wait|wait,? no|(?:scratch|make) that|i meant?|on second thoughts?)\b|\n ?move:")
 # After a move that is meant in one of these ways, mentions of these kinds only comment on it.
 _COMMENTARY = {Stance.ANSWER: (Stance.UNCLEAR, Stance.FOLLOW_UP), Stance.CHOSEN: (Stance.FOLLOW_UP,)}
 
@@ -56,7 +55,7 @@ def _stated_move(view: SeatView, text: str) -> str:
     if last.ambiguous or any(reading.words != last.words for reading in readings):
         raise MalformedMove("the reply leaves more than one move open; end it with just one")
     if _RETRACTION.search(answer, last.start):
-        raise MalformedMove("the reply takes its last move back; end it with the whole move that you want")
+        raise MalformedMove("the reply takes its last move back, and states no other; end it with a whole move")
     if not all(last.words):
         raise MalformedMove("the last move in the reply is not complete")
     return " ".join(last.words)
@@ -86,6 +85,8 @@ def _readings(mentions: list[Mention]) -> list[Mention]:
     """The moves that the reply could mean: the last one chosen, and any that it weighs after that."""
     readings: list[Mention] = []
     for mention in mentions:
+        if mention.stance is Stance.EXAMPLE:
+            continue
         if mention.stance is Stance.REJECTED:
             if readings and readings[-1].words == mention.words:
                 readings = []

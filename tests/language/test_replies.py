@@ -140,6 +140,7 @@ def test_cards_ranks_and_claims_are_read_in_words(view, reply, move):
         (AUTHORS, "I ask 1 QH. It is safe to ask 2 JC.", "more than one"),
         (AUTHORS, "ask 1 QH\nIt is wise to ask 2 JC.", "more than one"),
         (AUTHORS, "ask 1 QH. Why not ask 2 JC?", "more than one"),
+        (AUTHORS, "I will ask 1 QH.\nMove: ask Bob JC", "takes its last move back"),
         (AUTHORS, "ask 2 JC. Actually, make that JD.", "takes its last move back"),
         (AUTHORS, "ask 1 QH. No, I ask seat 2 as it is likelier.", "not complete"),
         (AUTHORS, "ask 1 QH. No, I ask for the jack of clubs.", "not complete"),
