@@ -76,7 +76,7 @@ HOUSE_RULES = {
         {"void": "Nobody scores", "lost": "Opponents score"}.__getitem__,
         _has_teams,
     ),
-    "max_asks": HouseRule("Stop an endless hand after", (2000, 500, 100), lambda count: f"{int(count):,} asks"),
+    "max_asks": HouseRule("Stop a game that drags on after", (2000, 500, 100), lambda count: f"{int(count):,} asks"),
     "eights": HouseRule("54 cards: the eights and jokers are a ninth book", offered=_has_teams),
     "lucky_draw": HouseRule("Lucky draw: if you draw what you asked for, you go on", offered=_has_stock),
     "bluff": HouseRule("Bluffing: you may ask for a card that you hold", offered=lambda rules: rules.ask == "card"),

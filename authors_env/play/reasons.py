@@ -78,6 +78,7 @@ class _Ask:
         self.book = self.item if self.by_rank else self.item // size
         # Whether each place is known to hold each card of the book.
         self.holds = view.knowledge().holds[:, self.book * size : (self.book + 1) * size]
+        self.book_is_shown = bool(view.knowledge(public=True).holds_some[view.seat, self.book])
 
     def reason(self) -> str:
         gain = self._use_of_a_miss() if self.chance == 0 else self._gain_of_a_hit()
@@ -117,10 +118,16 @@ class _Ask:
             effects.append("draws a card from the stock")
         if self.rules.after_miss == "asked":
             effects.append(f"chooses {self.who(self.target)} to move next")
-        return f"A miss {' and '.join(effects) or 'wins nothing, and ends the turn'}."
+        if self.rules.teams:
+            effects.append(f"tells {self.whose} teammates where the card is not")
+        if effects:
+            return f"A miss {' and '.join(effects)}."
+        if self.book_is_shown:
+            return f"A miss gives up the turn, but keeps the rest of {self.whose} hand secret."
+        return "A miss wins nothing, and ends the turn."
 
     def _what_it_shows(self) -> str:
-        if self.view.knowledge(public=True).holds_some[self.view.seat, self.book]:
+        if self.book_is_shown:
             return f"It gives little away: everyone knows that {self.whose} hand has part of this book."
         audience = "teammates and opponents alike" if self.rules.teams else "everyone"
         return f"It shows {audience} that {self.whose} hand has part of this book."

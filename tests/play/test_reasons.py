@@ -39,7 +39,7 @@ def test_an_ask_that_is_certain_to_miss_says_why_and_what_it_does():
     assert reason(game, "ask 1 2S").startswith("It is certain to hit, since seat 1 is known to hold that card.")
     assert reason(game, "ask 2 2S").startswith(
         "It is certain to miss, since seat 2 cannot hold that card; the likeliest ask has a 100% chance. "
-        "A miss wins nothing"
+        "A miss gives up the turn, but keeps the rest of your hand secret."
     )
     bluff = reason(small_game(bluff=True, after_miss="asked"), "ask 2 2C")
     assert bluff.startswith("It is a bluff, and certain to miss, since the card is in your own hand")

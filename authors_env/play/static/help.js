@@ -26,7 +26,7 @@ export function rulesInBrief(outline) {
   const lines = [
     teams && "There are two teams: the even seats and the odd seats. Teammates cannot see each other's cards.",
     teams
-      ? "You collect books. A book is the six low cards (2 to 7) or the six high cards (9 to ace) of one suit."
+      ? "You collect books. A book is the six low cards (2 to 7) or the six high cards (9 to ace) of one suit. If you hold all six, it is laid down at once."
       : `You collect books. A book is all ${rules.suits} cards of a rank, such as the 2s. It is laid down as soon as you hold it.`,
     rules.eights && "The four eights and the black and red jokers (BJ and RJ) are a ninth book.",
     rules.ask === "rank"

@@ -30,7 +30,7 @@ function role(scene, seat) {
 
 // Each state of a seat has its own words as well as its own look.
 function tag(scene, seat, chosen) {
-  if (scene.over) return scene.winners.includes(sideOf(scene, seat)) && make("span.tag", {}, "Winner");
+  if (scene.over) return scene.winners.includes(sideOf(scene, seat)) && make("span.tag", {}, scene.winners.length > 1 ? "Tied" : "Winner");
   if (seat === scene.turn) return make("span.tag", {}, seat === scene.human ? "Your turn" : "Their turn");
   return chosen && make("span.tag.chosen", { "aria-hidden": "true" }, "Chosen");
 }
