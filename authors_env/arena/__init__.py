@@ -1,1 +1,1 @@
-"""Matches on duplicate deals, their statistics, and reports."""
+"""Matches between agents, their statistics, and the reports that show them."""

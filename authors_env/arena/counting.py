@@ -100,7 +100,10 @@ def _count_events(spec: Record, public: Record, first: int, certain: int, shown:
 
 @entry
 def count_rows(specs: Array, deal_keys: Array, log: Array, lengths: Array, out: Array, start: int, stop: int) -> None:
-    """Add to `out[row, seat, counter]`."""
+    """Play the games of the rows from `start` to `stop` again, and add to `out[row, seat, counter]`.
+
+    Each game is dealt from its entry in `deal_keys`, and its actions are the first `lengths[row]` of its `log`.
+    """
     spec, game, shown = specs[0], local(GAME), local(_SHOWN)
     insight, could_hit = local(INSIGHT), False
     for row in range(start, stop):

@@ -1,64 +1,81 @@
-"""Measures one agent against others."""
+"""Measures agents against others."""
 
-import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from authors_env.agents.names import make_agent, own_rules
+from authors_env.agents.base import Agent
+from authors_env.agents.specs import Command, Spec
 from authors_env.arena.defaults import EVALUATION_GAMES
-from authors_env.arena.entrants import MAX_AGENTS, Entrants, split_options
-from authors_env.arena.exhibits import (
-    Plot,
-    Table,
-    habits_by_role,
-    in_points,
-    luck_of,
-    percent,
-    percent_span,
-    points_span,
-    results_table,
-    seat_table,
-)
-from authors_env.arena.matches import Match, Schedule, agent_seed
-from authors_env.arena.outcome import Outcome, plain
-from authors_env.arena.results import Result
-from authors_env.arena.running import checked_batch_size, checked_games, run
+from authors_env.arena.display import Plot, Table, in_points, percent, percent_span, points, points_span
+from authors_env.arena.entrants import MAX_AGENTS, Entrants, split_options, table_rules
+from authors_env.arena.findings import by_side, lead_in_win_share, side_of
+from authors_env.arena.matches import Dealer, Match
+from authors_env.arena.outcome import Outcome
+from authors_env.arena.result_tables import explanation_tables, results_table
+from authors_env.arena.results import Comparison, Result
+from authors_env.arena.running import Arena
 from authors_env.arena.scoreboard import Scoreboard
 from authors_env.arena.statistics import Interval
 from authors_env.errors import AuthorsError
 from authors_env.rules import OPTIONS, Rules
 from authors_env.support.files import PathLike
-from authors_env.support.seeds import checked_seed
-from authors_env.support.values import flag
+from authors_env.support.importing import origin
 
 MAX_MATCHES = 2000
+_PARITY = {1: "above parity against {}", 0: "within chance of parity against {}", -1: "below parity against {}"}
 
 
 class Evaluation(Outcome):
-    """A `Result` for each agent and opponent, and the paired `comparisons`. It prints as a table."""
+    """What `evaluate` found. It prints as a table, and can be indexed for its results.
+
+    Attributes:
+        results: One for each agent and opponent.
+        comparisons: With `compare`, the differences between the agents.
+        best: The name of the agent that beats every other by more than chance, or None.
+    """
 
     kind = "evaluation"
     results: list[Result]
 
-    def __init__(self, board: Scoreboard, notes: Iterable[str] = ()) -> None:
+    def __init__(self, board: Scoreboard, opponents: int, measured: int) -> None:
         super().__init__(board)
-        schedule = board.schedule
-        self.results = [board.result(match) for match in range(len(schedule.matches))]
-        self.comparisons = board.comparisons()
-        by_agent: dict[int, list[int]] = {}
-        for number, match in enumerate(schedule.matches):
-            by_agent.setdefault(match.agent, []).append(number)
-        # Each agent's matches, from the best agent down.
-        self._ranked = sorted(by_agent.values(), key=lambda matches: -sum(self[match].win_share for match in matches))
-        self._lead = board.difference(*self._ranked[:2]) if len(by_agent) > 1 else None
-        if schedule.mixed_partners:
-            names = ", ".join(schedule.agents[index].name for index in schedule.mixed_partners)
-            self.notes.append(
-                f"The agent has one seat. For each game, each other seat of its team is drawn from: {names}."
-            )
-        elif partner := self.results[0].partner:
-            self.notes.append(f"The agent has one seat, and {partner} the others of its team.")
-        self.notes += notes
+        self.results = [board.result(match) for match in range(len(board.schedule.matches))]
+        by_agent = [range(first, first + opponents) for first in range(0, len(self), opponents)]
+        pairs = [
+            pair
+            for ours in by_agent[:measured]
+            for others in by_agent[measured:]
+            for pair in zip(ours, others, strict=True)
+        ]
+        self.comparisons = []
+        for ours, other in pairs:
+            names = self[ours].agent, self[other].agent, self[ours].against
+            self.comparisons.append(Comparison(*names, self.games, *board.difference([[ours]], [[other]], len(pairs))))
+        self.best: str | None = None
+        if len(by_agent) > 1:
+            contenders = [(self[matches[0]].agent, [matches]) for matches in by_agent]
+            self.best, self._finding = lead_in_win_share(board, contenders)
+        else:
+            self._finding = self._against_parity(board)
+        self._ranked = [
+            result
+            for matches in sorted(by_agent, key=board.win_share, reverse=True)
+            for result in sorted((self[match] for match in matches), key=lambda result: -result.win_share)
+        ]
+        if partners := [partner.name for partner in board.schedule.matches[0].partners]:
+            mixed = f"for each game, each other seat of its team is drawn from: {', '.join(partners)}"
+            team = mixed if len(partners) > 1 else f"{partners[0]} the others of its team"
+            self.notes.append(f"The agent has one seat, and {team}.")
+
+    def _against_parity(self, board: Scoreboard) -> str:
+        first, sides = self[0], []
+        for match, result in enumerate(self):
+            sides.append((result.against, side_of(board.share([[match]], len(self)).interval, result.parity)))
+        verdict, parity = by_side(sides, _PARITY), percent(first.parity)
+        if len(self) > 1:
+            return f"{first.agent} is {verdict}. Parity is {parity}."
+        share = f"{percent(first.win_share)} ({percent_span(first.interval)})"
+        return f"{first.agent} wins {share}, which is {verdict}. Parity is {parity}."
 
     def __getitem__(self, index: int) -> Result:
         return self.results[index]
@@ -76,64 +93,69 @@ class Evaluation(Outcome):
 
     @property
     def win_share(self) -> float:
-        """Of the only result."""
+        """The win share, where there is only one result."""
         return self._only().win_share
 
     @property
     def interval(self) -> Interval:
-        """Of the only result."""
+        """The 95% interval of `win_share`."""
         return self._only().interval
-
-    def to_dict(self, *, full: bool = False) -> dict[str, Any]:
-        found = super().to_dict(full=full)
-        return found | {"comparisons": plain(self.comparisons)} if full or self.comparisons else found
 
     @property
     def summary(self) -> str:
-        best = [self[match] for match in self._ranked[0]]
-        if self._lead:
-            (lead, interval), second = self._lead, self[self._ranked[1][0]].agent
-            against = best[0].against if len(best) == 1 else f"{len(best)} opponents"
-            return (
-                f"{best[0].agent} does best against {against}: {100 * lead:.1f} points of win share ahead of {second} "
-                f"({points_span(interval)}), {luck_of(interval)}."
-            )
-        hardest = min(best, key=lambda result: result.win_share)
-        lead, (low, high) = hardest.win_share - hardest.parity, hardest.interval
-        return (
-            f"{hardest.agent} wins {percent(hardest.win_share)} ({percent_span(hardest.interval)}) "
-            f"against {hardest.against}{', its hardest opponent' * (len(best) > 1)}: "
-            f"{100 * abs(lead):.1f} points {'below' if lead < 0 else 'above'} parity, "
-            f"{luck_of((low - hardest.parity, high - hardest.parity))}."
-        )
+        """The finding, in a sentence or two."""
+        return self._finding
 
-    def _in_rank(self) -> list[Result]:
-        by_agent = ([self[match] for match in matches] for matches in self._ranked)
-        return [result for results in by_agent for result in sorted(results, key=lambda one: -one.win_share)]
+    def _figures(self, *, full: bool) -> dict[str, object]:
+        figures = super()._figures(full=full)
+        if full or self.comparisons:
+            figures |= {"comparisons": self.comparisons, "best": self.best}
+        return figures
 
     def tables(self, *, full: bool = False) -> list[Table]:
-        results = self._in_rank() if full else self.results
-        tables = [results_table(results, "Results, from the best down" if full and len(self) > 1 else "Results")]
+        """The results and their differences. With `full`, the highest come first."""
+        results = self._ranked if full else self.results
+        tables = [results_table("Results", results)]
         if self.comparisons:
             rows = [
-                [pair.agent, pair.other, pair.against, f"{100 * pair.difference:+.1f}", points_span(pair.interval)]
+                [pair.agent, pair.other, pair.against, points(pair.difference), points_span(pair.interval)]
                 for pair in self.comparisons
             ]
             header = ["agent", "compared with", "against", "points", "95% interval"]
-            tables.append(Table("Difference in win share on the same deals", header, rows, 3))
-        if self[0].habits:
-            labelled = [(f"{result.agent} v {result.against}", result) for result in results]
-            tables += [habits_by_role(labelled, self.rules), seat_table(results, self.rules)]
-        return tables
+            tables.append(Table("Difference in win share", header, rows, 3, "These intervals hold all together."))
+        return [*tables, *explanation_tables(results, self.rules)]
 
     def plots(self) -> list[Plot]:
-        shares = [in_points(f"{one.agent} v {one.against}", one.win_share, one.interval) for one in self._in_rank()]
+        """The win shares, and their differences."""
+        shares = [in_points(f"{each.agent} v {each.against}", each.win_share, each.interval) for each in self._ranked]
         gaps = [
             in_points(f"{pair.agent} − {pair.other}, v {pair.against}", pair.difference, pair.interval)
             for pair in self.comparisons
         ]
-        plots = [Plot("Win share", "win share, %", shares, ("parity", 100 * self[0].parity))]
-        return [*plots, Plot("Paired difference", "points of win share", gaps, ("no difference", 0))] if gaps else plots
+        return [
+            Plot("Win share", "win share, %", shares, ("parity", 100 * self[0].parity)),
+            Plot("Difference", "points of win share", gaps, ("no difference", 0)),
+        ]
+
+
+def _starts_anew(spec: Spec, agent: Agent) -> bool:
+    """Whether an agent made again from `spec` has nothing in common with this one."""
+    from_file = isinstance(spec.target, str) and origin(getattr(agent, "target", None)) is not None
+    return not agent.runs_user_code or from_file or isinstance(spec.target, Command)
+
+
+def _why_unpaired(candidates: Sequence[tuple[Spec, Agent]], others: Sequence[tuple[Spec, Agent]]) -> str | None:
+    """The note that says who would see a deal twice, if the `candidates` met the `others` on the same deals."""
+    lasting = [agent for spec, agent in candidates if not _starts_anew(spec, agent)]
+    code = [id(getattr(agent, "target", agent)) for agent in lasting]
+    twice = [agent for agent, target in zip(lasting, code, strict=True) if code.count(target) > 1]
+    twice += [agent for spec, agent in others if not _starts_anew(spec, agent)]
+    if not twice:
+        return None
+    return (
+        f"The agents that are compared play different deals, since {twice[0].name} might remember them. "
+        "Named as FILE.py:NAME, it would be started anew for each, and the deals would be the same."
+    )
 
 
 def evaluate(
@@ -156,69 +178,75 @@ def evaluate(
     threads: int | None = None,
     **options: Any,
 ) -> Evaluation:
-    """Play `agent` at a table of each of `against`, on deals that are replayed with it in every seat.
+    """Play `agent` at a table of each of `against`. Each game has a new deal, and moves the agent on by a seat.
 
     Args:
         agent: Anything that `make_agent` takes. Here and below, a list or a glob stands for several.
         against: Fills the other sides. Each one is a match.
-        game: A preset or `Rules`. Without it, a checkpoint brings its own rules.
-        games: For each match, rounded up to whole deals.
-        seed: Fixes the deals and the agents' luck.
-        compare: Plays the same matches, for a paired difference.
+        game: A preset or `Rules`. Without it, checkpoints bring their own rules, which must agree.
+        games: For each match, rounded up so that the agent has each seat equally often.
+        seed: Fixes the deals and the agents' random choices. None draws one.
+        compare: Plays the same matches on the same deals, for a paired difference.
         partner: In Literature, the agent's teammates. Of several, one is drawn for each seat and game.
-        sample: Whether networks draw their moves. By default they play their best.
+        sample: Whether networks draw their moves or play their best. By default each plays as its file says.
         trust_pickle: Allows `.zip` saves, which can run any code.
         trust_code: Allows checkpoints that name the code of their network.
         explain: Also counts how each agent plays, as `Result.habits`.
         report: A folder for report.html, results.json and games.csv.
         overwrite: Replaces an earlier report there.
         progress: False hides the progress on standard error.
-        batch_size: Games played side by side.
+        batch_size: How many games are played side by side.
         threads: For the games; by default every core.
-        **options: Those of `Rules`, and `agent`'s own `name`, `observation`, `history_length`, `version`, `samples`
-            or `vec_normalize`.
+        **options: Those of `Rules`, and `agent`'s own, such as `name`, `observation` and `history_length`.
 
     Returns:
-        The results. After Ctrl-C they are those of the deals finished, and `interrupted` is true.
+        The results. After Ctrl-C they are those of the games finished, and `interrupted` is true.
 
     Raises:
         AuthorsError: For a wrong argument, an agent that fails or a report that cannot be written.
-            If any deals were finished, its `outcome` has their results.
+            If any games were finished, its `outcome` has their results.
     """
-    games, seed, batch_size = checked_games(games), checked_seed(seed), checked_batch_size(batch_size)
+    arena = Arena(
+        games, seed, sample, trust_pickle, trust_code, explain, report, overwrite, progress, batch_size, threads
+    )
     entrants = [Entrants(agents) for agents in (agent, compare, against, partner)]
-    measured, compared, opponents, partners = (one.specs for one in entrants)
-    candidates = [*measured, *compared]
+    notes = [note for each in entrants for note in each.notes]
+    measured, compared, opponents, partners = (each.specs for each in entrants)
+    candidate_specs, other_specs = [*measured, *compared], [*opponents, *partners]
     if not measured or not opponents:
         raise AuthorsError("against names no opponent" if measured else "no agent is named")
-    if len(candidates) * len(opponents) > MAX_MATCHES or len(partners) > MAX_AGENTS:
+    if len(candidate_specs) * len(opponents) > MAX_MATCHES or len(partners) > MAX_AGENTS:
         raise AuthorsError(f"an evaluation takes at most {MAX_MATCHES:,} matches and {MAX_AGENTS} partners")
-    own, given = split_options(options, OPTIONS)
-    specs = [*candidates, *opponents, *partners]
-    rules = Rules.of(game or own_rules(specs) or "authors", **given)
+    agent_options, rules_options = split_options(options, OPTIONS)
+    rules = table_rules([*candidate_specs, *other_specs], game, rules_options)
     if partners and not rules.teams:
         raise AuthorsError(f"a partner needs a game with teams, like literature; {rules.game} has none")
-    shared = {"sample": sample, "trust_pickle": trust_pickle, "trust_code": trust_code}
-    agents = tuple(
-        make_agent(spec, rules, agent_seed(seed, index), **shared, **(own if index < len(measured) else {}))
-        for index, spec in enumerate(specs)
+
+    candidates = [arena.agent(spec, rules, 0, **agent_options) for spec in measured]
+    candidates += [arena.agent(spec, rules, 0) for spec in compared]
+    others = [arena.agent(spec, rules, place) for place, spec in enumerate(other_specs, 1)]
+    paired = False
+    if compared:
+        made = list(zip([*candidate_specs, *other_specs], [*candidates, *others], strict=True))
+        unpaired = _why_unpaired(made[: len(candidates)], made[len(candidates) :])
+        paired = unpaired is None
+        if unpaired:
+            notes.append(unpaired)
+        elif any(other.runs_user_code for other in others) or sum(each.runs_user_code for each in candidates) > 1:
+            notes.append(
+                "The agents that are compared play the same deals. Your files and programs were started anew for "
+                "each; they must share no memory elsewhere, such as on disk or among objects passed from Python."
+            )
+
+    dealer, matches = Dealer(len(opponents)), list[Match]()
+    for candidate in candidates:
+        if paired and matches:
+            dealer = Dealer(len(opponents))
+            for place, spec in enumerate(other_specs):
+                if others[place].runs_user_code:
+                    others[place] = arena.agent(spec, rules, place + 1)
+        teammates = others[len(opponents) :]
+        matches += [dealer.match(candidate, [others[place]], teammates, place) for place in range(len(opponents))]
+    return arena.run(
+        arena.schedule(rules, matches), lambda board: Evaluation(board, len(opponents), len(measured)), notes
     )
-    teammates = tuple(range(len(specs) - len(partners), len(specs)))
-    matches = tuple(
-        Match(ours, len(candidates) + theirs, teammates[0] if teammates else ours)
-        for ours, theirs in itertools.product(range(len(candidates)), range(len(opponents)))
-    )
-    pairs = [
-        (ours * len(opponents) + theirs, other * len(opponents) + theirs)
-        for ours in range(len(measured))
-        for other in range(len(measured), len(candidates))
-        for theirs in range(len(opponents))
-    ]
-    explain, mixed = flag("explain", explain) or report is not None, teammates if len(teammates) > 1 else ()
-    sets = len(opponents) if compared else 0
-    schedule = Schedule(rules, seed, agents, matches, games, bool(partners), explain, batch_size, threads, mixed, sets)
-    board, notes = (
-        Scoreboard(schedule, pairs, joint=len(candidates) > 1),
-        [note for one in entrants for note in one.notes],
-    )
-    return run(board, lambda final: Evaluation(final, notes), report, overwrite=overwrite, progress=progress)

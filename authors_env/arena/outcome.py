@@ -1,35 +1,50 @@
-"""What all kinds of measurement have in common: results, and all that is needed to cite and repeat them."""
+"""What the reports of `evaluate`, `tournament`, `gauntlet` and `crossplay` have in common."""
 
 import platform
 import sys
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from authors_env import __version__
 from authors_env.agents.base import Agent
-from authors_env.arena.exhibits import Plot, Table
+from authors_env.arena.display import rules_text
+from authors_env.arena.entrants import same_game
+from authors_env.arena.findings import listing
+from authors_env.arena.report import Report, plain, settings_text
 from authors_env.arena.results import Result
 from authors_env.arena.scoreboard import Scoreboard
+from authors_env.arena.training_records import trained_tables
+from authors_env.rules import Rules
 from authors_env.support.importing import origin
 
-FORMAT_VERSION = 1
-_BRIEF = ("agent", "against", "games", "win_share", "interval", "parity", "books", "truncated", "trained_against")
+_MAIN_FIGURES = (
+    "agent",
+    "against",
+    "games",
+    "win_share",
+    "interval",
+    "parity",
+    "books",
+    "truncated",
+    "trained_against",
+)
 
 
-def _identity(agent: Agent) -> dict[str, Any]:
+def _identity(agent: Agent, rules: Rules) -> dict[str, Any]:
+    """What tells this agent from any other, as far as that is known."""
     checkpoint, source = getattr(agent, "checkpoint", None), origin(getattr(agent, "target", None))
-    found = {
+    identity = {
         "name": agent.name,
         "sha256": getattr(source or checkpoint or agent, "sha256", None),
         "steps": getattr(checkpoint, "steps", None),
         "sample": getattr(agent, "sample", None),
         "samples": getattr(agent, "samples", None),
         **(vars(agent.encoding) if hasattr(agent, "encoding") else {}),
+        **getattr(agent, "settings", {}),
     }
-    return {key: value for key, value in found.items() if value is not None}
+    if checkpoint and not any(same_game(rules, table) for table in trained_tables(checkpoint)):
+        identity["trained_on"] = rules_text(checkpoint.rules)
+    return {key: value for key, value in identity.items() if value is not None}
 
 
 def _versions() -> dict[str, str]:
@@ -38,88 +53,70 @@ def _versions() -> dict[str, str]:
     return {"authors-env": __version__, "python": platform.python_version(), **libraries}
 
 
-def plain(figures: Any) -> Any:
-    """A result as what JSON would give back."""
-    if hasattr(figures, "__dataclass_fields__"):
-        figures = asdict(figures)
-    if isinstance(figures, dict):
-        return {key: plain(value) for key, value in figures.items()}
-    return [plain(value) for value in figures] if isinstance(figures, list | tuple) else figures
-
-
 def figures_of(result: Result, *, full: bool) -> dict[str, Any]:
     """A result for JSON: its main figures, or all of them with `full` or where its habits were counted."""
-    everything = full or result.habits
-    return {
-        key: value
-        for key, value in plain(result).items()
-        if everything or key in _BRIEF or (key == "partner" and value)
-    }
+    figures: dict[str, Any] = plain(result)
+    for name, used in result.usage.items():
+        figures["usage"][name]["replaced_share"] = used.replaced_share
+    if full or result.habits:
+        return figures
+    shown = [*_MAIN_FIGURES, *(key for key in ("partner", "usage") if figures[key])]
+    return {key: value for key, value in figures.items() if key in shown}
 
 
-class Outcome(ABC):
-    """The figures of some matches. It prints as tables.
+class Outcome(Report):
+    """The report of some matches under one set of rules.
 
     Attributes:
         results: One for each match.
-        interrupted: Whether the run ended early. The figures are then those of the deals finished.
-        agents: Each one's name and settings, and the SHA-256 of its file.
-        notes: What a reader of the figures should know.
-        report: The path of the report's page, if one was written.
+        rules: Those that were played by.
+        seed: Fixed the deals and the agents' random choices.
+        games: In each match.
+        deals: The same number, since each game has a deal of its own.
+        interrupted: Whether the run ended early. The figures are then those of the games finished.
+        agents: Each one's name and settings, the SHA-256 of its file, and `trained_on` if it learnt other rules.
+        versions: Of this package and of the libraries that it used.
+        batch_size: The one that was asked for, if any.
     """
 
-    kind: str
     results: Sequence[Result]
+    batch_size: int | None = None
 
     def __init__(self, board: Scoreboard) -> None:
         schedule = board.schedule
-        self.rules, self.seed, self.deals, self.games = schedule.rules, schedule.seed, board.deals, board.games
-        self.interrupted = board.deals < schedule.deals
-        self.agents: list[dict[str, Any]] = []
-        for identity in map(_identity, schedule.agents):
-            if identity not in self.agents:
-                self.agents.append(identity)
+        self.rules, self.seed = schedule.rules, schedule.seed
+        self.games = self.deals = board.games
+        self.interrupted = board.games < schedule.games
         self.versions = _versions()
-        self.report: Path | None = None
-        self.notes: list[str] = []
+        self.agents: list[dict[str, Any]] = []
+        for agent in schedule.agents:
+            if (identity := _identity(agent, self.rules)) not in self.agents:
+                self.agents.append(identity)
+        self.notes = []
         if self.interrupted:
-            self.notes.append(f"Interrupted after {board.deals:,} of {schedule.deals:,} deals.")
-        self.batch_size = schedule.batch_size
+            self.notes.append(f"Interrupted after {board.games:,} of {schedule.games:,} games a match.")
+        for rules in dict.fromkeys(agent["trained_on"] for agent in self.agents if "trained_on" in agent):
+            names = listing([agent["name"] for agent in self.agents if agent.get("trained_on") == rules])
+            self.notes.append(f"{names} trained under other rules ({rules}) than these ({rules_text(self.rules)}).")
 
     @property
     def heading(self) -> str:
         """The rules, the seed and the number of games, in a line."""
-        options = "".join(f", {key}={value}" for key, value in self.rules.overrides.items() if key != "players")
-        return (
-            f"{self.rules.game}, {self.rules.players} players{options}; seed {self.seed}; "
-            f"{self.games:,} games a match on {self.deals:,} deal{'s' * (self.deals != 1)}"
-        )
+        return f"{rules_text(self.rules)}; seed {self.seed}; {self.games:,} games a match"
 
-    @property
-    @abstractmethod
-    def summary(self) -> str:
-        """The finding, in a sentence or two."""
-
-    @abstractmethod
-    def tables(self, *, full: bool = False) -> list[Table]:
-        """The figures; with `full`, also those that only the report has room for."""
-
-    @abstractmethod
-    def plots(self) -> list[Plot]:
-        """What the report draws."""
-
-    def to_dict(self, *, full: bool = False) -> dict[str, Any]:
-        """What `--json` prints; with `full`, what the report's JSON holds."""
+    def _figures(self, *, full: bool) -> dict[str, object]:
         results = [figures_of(result, full=full) for result in self.results]
-        found = {"rules": self.rules.to_dict(resolved=True), "seed": self.seed, "results": results}
+        figures: dict[str, object] = {"rules": self.rules, "seed": self.seed, "results": results}
         if full or self.interrupted:
-            found["interrupted"] = self.interrupted
-        if not full:
-            return found
-        about = {"batch_size": self.batch_size, "agents": self.agents, "versions": self.versions}
-        return {"format": f"authors-{self.kind}", "version": FORMAT_VERSION, **found, **about}
+            figures["interrupted"] = self.interrupted
+        if full:
+            figures |= {"batch_size": self.batch_size, "agents": self.agents, "versions": self.versions}
+        return figures
 
-    def __str__(self) -> str:
-        return "\n\n".join([self.heading, *map(str, self.tables()), self.summary, *self.notes])
-
-    __repr__ = __str__
+    def _footer(self) -> list[str]:
+        return [
+            f"Seed: {self.seed}" + (f"; batch size: {self.batch_size}" if self.batch_size else ""),
+            f"Rules: {settings_text(self.rules.to_dict(resolved=True))}",
+            f"Versions: {settings_text(self.versions)}",
+            *(f"Agent: {settings_text(agent)}" for agent in self.agents if len(agent) > 1),
+        ]

@@ -1,9 +1,7 @@
-"""Version 1 of the gauntlet: its deals and its opponents. Nothing here may change; a change is a version 2."""
+"""The opponents of version 2 of the gauntlet. Nothing here may change; a change is a version 3."""
 
-from collections.abc import Iterator
 from importlib import resources
-from pathlib import Path, PurePath
-from typing import Any
+from pathlib import Path
 
 from authors_env.agents.base import Agent
 from authors_env.agents.names import make_agent
@@ -12,12 +10,11 @@ from authors_env.errors import AuthorsError
 from authors_env.networks.checkpoint import load_checkpoint
 from authors_env.rules import Rules
 
-VERSION = 1
-SEED = 100_001
+VERSION = 2
 GAMES = 2000
 BOTS = ("counter", "closer", "planner")
 NETWORKS = ("self-play", "sparring")
-FOLDER = Path(str(resources.files("authors_env.checkpoints"))) / f"panel-v{VERSION}"
+FOLDER = Path(str(resources.files("authors_env.checkpoints"))) / "panel-v1"
 # As `sha256sum *` prints them in that folder.
 _SUMS = """
 3caf40daa39ad28cca4df6b89d603c18e9d432ff86a969c796ee683b1c6af79a  authors-asked-self-play.safetensors
@@ -32,10 +29,9 @@ cc49f835f50ba3828a23f1a68c7d372d7fb5353f296f2ae9ef703f8dc4d92e78  go-fish-sparri
 49fbae0bb4b9788a35d9f97edb7d3b4cfa6dadb1befec96e6d01040bf19a1da4  literature-sparring.safetensors
 """
 PINS = {name: digest for digest, name in map(str.split, _SUMS.strip().splitlines())}
-_EARLIER_RUNS = ("started_from", "network", "strategist")
 
 
-def _network(rules: Rules, style: str) -> Agent:
+def _network(rules: Rules, style: str, seed: int) -> Agent:
     path = FOLDER / f"{rules.game}-{style}{CHECKPOINT}"
     if path.name not in PINS or not path.exists():
         raise AuthorsError(f"the panel of gauntlet {VERSION} is not installed: it lacks {path}")
@@ -44,45 +40,11 @@ def _network(rules: Rules, style: str) -> Agent:
         raise AuthorsError(
             f"{path} is not the network of gauntlet {VERSION}: its SHA-256 differs; reinstall authors-env"
         )
-    return make_agent(checkpoint, rules, SEED, name=f"panel-{style}", sample=False)
+    return make_agent(checkpoint, rules, seed, name=f"panel-{style}", sample=False)
 
 
-def panel(rules: Rules) -> tuple[Agent, ...]:
-    """The opponents at a preset's default table."""
-    return (*(make_agent(name, rules, SEED) for name in BOTS), *(_network(rules, style) for style in NETWORKS))
-
-
-def _table(record: Any, *keys: str) -> Any:
-    """A file's record may hold anything, so whatever is missing or misshapen is None."""
-    for key in keys:
-        record = record.get(key) if isinstance(record, dict) else None
-    return record
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def _met(training: Any) -> Iterator[tuple[str, Any]]:
-    """The name and SHA-256 of each agent at the tables of this run, and of the runs that it went on from."""
-    if not isinstance(training, dict):
-        return
-    met = [(_table(one, "name"), _table(one, "sha256")) for one in _as_list(training.get("met"))]
-    named = [name for role in ("opponents", "partner") for name in _as_list(_table(training, "config", "env", role))]
-    met += [(name, None) for name in named if all(name != hashed for hashed, _ in met)]
-    yield from ((name, sha256) for name, sha256 in met if isinstance(name, str))
-    for key in _EARLIER_RUNS:
-        yield from _met(training.get(key))
-
-
-def trained_against(agent: Agent, opponent: Agent) -> bool:
-    """Whether `agent` is a checkpoint whose own record names this member of the panel, as opponent or partner."""
-    network = getattr(opponent, "checkpoint", None)
-    for name, sha256 in _met(getattr(getattr(agent, "checkpoint", None), "training", None)):
-        if network is None:
-            found = name.partition(",")[0].strip().lower() == opponent.name
-        else:
-            found = sha256 == network.sha256 if sha256 else PurePath(name).name.startswith(network.path.name)
-        if found:
-            return True
-    return False
+def tables(rules: Rules, seed: int) -> list[tuple[Agent, ...]]:
+    """The opponents of each match at a preset's default table: each member of the panel, and then all of them mixed."""
+    bots = [make_agent(name, rules, seed) for name in BOTS]
+    members = (*bots, *(_network(rules, style, seed) for style in NETWORKS))
+    return [*((member,) for member in members), members]

@@ -5,15 +5,15 @@ For two sides that is the Bradley–Terry model behind Elo ratings.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from authors_env.arena.matches import WHOLE_WIN
 from authors_env.arena.scoreboard import Scoreboard
-from authors_env.arena.statistics import critical_t
+from authors_env.arena.statistics import Interval, critical_t
 
 Floats = NDArray[np.float64]
 ELO = 400 / math.log(10)
@@ -22,25 +22,30 @@ _MAX_STEPS = 200
 
 
 class Fit(NamedTuple):
+    """The ratings and their covariance, from so many `games` in each match."""
+
     ratings: Floats
     covariance: Floats
-    critical: float
+    games: int
 
-    def gap(self, weights: Floats) -> tuple[float, float]:
-        """A weighted sum of ratings whose weights sum to zero, and the half-width of its 95% interval."""
-        variance = max(float(weights @ self.covariance @ weights), 0.0)
-        return float(weights @ self.ratings), self.critical * math.sqrt(variance)
+    def gap(self, weights: Floats, compared: int = 1) -> tuple[float, Interval]:
+        """A sum of ratings whose `weights` add up to zero, and its interval as one of `compared`."""
+        gap, variance = float(weights @ self.ratings), float(weights @ self.covariance @ weights)
+        margin = critical_t(self.games - 1, compared) * math.sqrt(max(variance, 0.0))
+        return gap, (gap - margin, gap + margin)
 
 
-def fit_ratings(board: Scoreboard) -> Fit:
-    """Maximum likelihood by Newton's method. All matches share their deals, so the covariance is taken over deals."""
-    schedule = board.schedule
-    parity, identity = 1 / schedule.rules.sides, np.eye(len(schedule.agents))
-    matches = np.array(schedule.matches)
-    design = identity[matches[:, 0]] - identity[matches[:, 1]]
-    used = board.group_deals > 0
-    group_wins, group_games = board.group_shares[used] / WHOLE_WIN, board.group_deals[used] * schedule.seatings
-    wins, games = group_wins.sum(axis=0) + _PRIOR_GAMES * parity, board.games + _PRIOR_GAMES
+def fit_ratings(board: Scoreboard, pairings: Sequence[tuple[int, int]]) -> Fit:
+    """Maximum likelihood by Newton's method. `pairings` numbers the agent and the opponent of each match.
+
+    The covariance is the sandwich estimate, which stays right where the model fits badly.
+    """
+    parity = 1 / board.schedule.rules.sides
+    agents, opponents = np.transpose(pairings)
+    identity = np.eye(opponents.max() + 1)
+    design = identity[agents] - identity[opponents]
+    shares, deviations = np.transpose([board.moments([match], [1]) for match in range(len(pairings))])
+    wins, games = shares * board.games + _PRIOR_GAMES * parity, board.games + _PRIOR_GAMES
     strengths = np.zeros(len(identity))
     for _ in range(_MAX_STEPS):
         expected = special.expit(design @ strengths + special.logit(parity))
@@ -50,8 +55,6 @@ def fit_ratings(board: Scoreboard) -> Fit:
         strengths += step / max(1.0, np.abs(step).max())
         if np.abs(step).max() < 1e-10:
             break
-    groups = len(group_games)
-    scores = (group_wins - np.outer(group_games, group_wins.sum(axis=0) / board.games)) @ design
-    # The prior's own variance keeps the interval wide where every deal went the same way.
-    spread = scores.T @ scores * groups / max(groups - 1, 1) + _PRIOR_GAMES * parity * (1 - parity) * design.T @ design
-    return Fit(ELO * strengths, ELO**2 * inverse @ spread @ inverse, critical_t(max(groups, 2)))
+    # The prior's own variance keeps the interval wide where every game went the same way.
+    variances = deviations * board.games / (board.games - 1) + _PRIOR_GAMES * parity * (1 - parity)
+    return Fit(ELO * strengths, ELO**2 * inverse @ (design.T * variances @ design) @ inverse, board.games)

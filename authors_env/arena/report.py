@@ -1,153 +1,131 @@
-"""A report's folder: one self-contained page, the figures as JSON, and a CSV row for each game."""
+"""The one shape of every result, which is tables and a finding, with its writers for text, JSON and the page."""
 
-import csv
-import io
 import json
 import os
-import secrets
-import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import is_dataclass
+from importlib import resources
 from pathlib import Path
-from types import TracebackType
-from typing import Any
+from typing import Any, ClassVar
 
-import numpy as np
-
-from authors_env.arena.matches import PARTNER, WHOLE_WIN, Round, Schedule
-from authors_env.arena.outcome import Outcome
-from authors_env.arena.page import page as drawn_page
+from authors_env.arena.charts import chart_of
+from authors_env.arena.display import Plot, Table
 from authors_env.errors import AuthorsError
+from authors_env.rules import Rules
 from authors_env.support.files import PathLike, user_path, write_atomically
 
-PAGE, FIGURES, GAMES = "report.html", "results.json", "games.csv"
-_COLUMNS = ("deal", "seat", "agent", "against", "partner", "win_share", "books", "truncated", "actions")
+FORMAT_VERSION = 2
+PAGE, FIGURES = "report.html", "results.json"
 
 
-def as_cell(name: str) -> str:
-    """A name that a spreadsheet would take for a formula, a number or a date gets a leading apostrophe."""
-    return name if name[:1].isalpha() or name.startswith(("/", "./", "../", "~", "_")) else f"'{name}"
+def plain(figures: object) -> Any:
+    """Figures as JSON would give them back: dicts in place of dataclasses and rules, and lists in place of tuples."""
+    if isinstance(figures, Rules):
+        return figures.to_dict(resolved=True)
+    if is_dataclass(figures):
+        figures = vars(figures)
+    if isinstance(figures, dict):
+        return {key: plain(value) for key, value in figures.items()}
+    return [plain(value) for value in figures] if isinstance(figures, list | tuple) else figures
 
 
-def _settings(values: dict[str, Any]) -> str:
-    return ", ".join(f"{key}={value}" for key, value in values.items() if key != "name")
+def settings_text(settings: Mapping[str, object]) -> str:
+    """Settings in a line, like "numpy=2.1, torch=2.13"."""
+    return ", ".join(f"{key}={value}" for key, value in settings.items())
 
 
-def page(outcome: Outcome, *, with_games: bool = True) -> str:
-    """The HTML of an outcome's report."""
-    footer = [
-        f"Seed: {outcome.seed}" + (f"; batch size: {outcome.batch_size}" if outcome.batch_size else ""),
-        f"Rules: {_settings(outcome.rules.to_dict(resolved=True))}",
-        f"Versions: {_settings(outcome.versions)}",
-        *(f"{agent['name']}: {_settings(agent)}" for agent in outcome.agents if len(agent) > 1),
-        f"Beside this page, {FIGURES} holds these figures{f', and {GAMES} a row for each game' * with_games}.",
-    ]
-    return drawn_page(
-        outcome.kind.capitalize(),
-        outcome.heading,
-        summary=outcome.summary,
-        notes=outcome.notes,
-        plots=outcome.plots(),
-        tables=outcome.tables(full=True),
-        footer=footer,
-    )
+class Report(ABC):
+    """What a measurement found. It prints as text, and also gives JSON and a page.
 
-
-class Report:
-    """Games stream into a draft, which becomes the CSV only once the run has figures to go with it.
-
-    If the disk fills, the draft gives up its room to the figures, and the games go on.
+    Attributes:
+        notes: What a reader of the figures should know.
+        report: The path of the report's page, if one was written.
     """
 
-    def __init__(
-        self,
-        folder: PathLike,
-        schedule: Schedule,
-        *,
-        overwrite: bool,
-        columns: Mapping[str, Sequence[object]] | None = None,
-    ) -> None:
-        self._columns, self._games_lost = columns or {}, ""
-        self.folder, self._schedule, self._overwrite = user_path(folder), schedule, overwrite
-        for path in (self.folder / name for name in (PAGE, FIGURES, GAMES)):
-            if os.path.isdir(path) or (os.path.lexists(path) and not overwrite):
-                raise AuthorsError(f"{path} already exists; choose another folder, or pass --overwrite")
-        self._draft = self.folder / f".{secrets.token_hex(6)}.partial"
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            self._file = self._draft.open("xb", buffering=0)
-        except OSError as error:
-            raise self._unwritable(error) from None
-        self._round_start = 0, 0  # the last round's first deal, and its place in the file
+    kind: ClassVar[str]
+    notes: list[str]
+    report: Path | None = None
 
-    def _unwritable(self, error: OSError) -> AuthorsError:
-        return AuthorsError(f"cannot write a report in {self.folder}: {error.strerror}")
+    @property
+    @abstractmethod
+    def heading(self) -> str:
+        """The games that were played, in a line."""
 
-    def __enter__(self) -> "Report":
-        return self
+    @property
+    @abstractmethod
+    def summary(self) -> str:
+        """The finding, in a sentence or two."""
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        self._discard_draft()
+    @abstractmethod
+    def tables(self, *, full: bool = False) -> list[Table]:
+        """The figures as tables; with `full`, also those that only the page has room for."""
 
-    def _discard_draft(self) -> None:
-        self._file.close()
-        self._draft.unlink(missing_ok=True)
+    def plots(self) -> list[Plot]:
+        """What the page draws."""
+        return []
 
-    def _rows(self, played: Round) -> Any:
-        schedule, sides = self._schedule, self._schedule.rules.sides
-        if not played.deals.start:
-            yield [*_COLUMNS, *(f"books_{side}" for side in range(sides)), *self._columns]
-        cells = np.array([as_cell(agent.name) for agent in schedule.agents], object)
-        names = cells[np.array(schedule.matches)]
-        if not schedule.partnered:
-            names[:, PARTNER] = ""
-        # By deal first, so that the file does not depend on the size of a round.
-        deal, match, seat = np.indices((len(played.deals), len(names), schedule.seatings)).reshape(3, -1)
-        game, seated = (match, deal, seat), names[match]
-        if schedule.mixed_partners:
-            teammates = schedule.lineups(played.deals)[game][schedule.roles[seat] == PARTNER].reshape(len(seat), -1)
-            seated[:, PARTNER] = [as_cell(" + ".join(schedule.agents[one].name for one in team)) for team in teammates]
-        columns = (
-            *(played.deals.start + deal, seat, *seated.T, played.shares[game] / WHOLE_WIN),
-            *(played.books[*game, seat % sides], played.truncated[game].astype(int), played.actions[game]),
-            *played.books[game].T,
-            *(np.array(by_match)[match] for by_match in self._columns.values()),
+    @abstractmethod
+    def _figures(self, *, full: bool) -> dict[str, object]:
+        """What `to_dict` holds, before it is made plain."""
+
+    def _footer(self) -> list[str]:
+        """The lines of the page that say how to repeat the measurement."""
+        return []
+
+    def to_dict(self, *, full: bool = False) -> dict[str, Any]:
+        """What `--json` prints; with `full`, what a report's results.json holds."""
+        figures = self._figures(full=full)
+        if full:
+            figures = {"format": f"authors-{self.kind}", "version": FORMAT_VERSION, **figures, "finding": self.summary}
+        if full or self.notes:
+            figures["notes"] = self.notes
+        return dict(plain(figures))
+
+    def html(self) -> str:
+        """The report as one page, with no scripts and nothing to fetch."""
+        import jinja2
+
+        environment = jinja2.Environment(
+            autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
         )
-        yield from zip(*(column.tolist() for column in columns), strict=True)
+        template = environment.from_string(resources.files(__package__).joinpath("report.html").read_text("utf-8"))
+        charts = [chart_of(plot) for plot in self.plots() if plot.estimates]
+        return template.render(report=self, charts=charts, tables=self.tables(full=True), footer=self._footer())
 
-    def add_games(self, played: Round) -> None:
-        if self._games_lost:
-            return
-        text = io.StringIO()
-        csv.writer(text).writerows(self._rows(played))
-        self._round_start = played.deals.start, self._file.tell()
-        # Without a byte-order mark, Excel misreads accents.
-        data = memoryview(text.getvalue().encode("utf-8" if played.deals.start else "utf-8-sig"))
-        try:
-            while data:
-                data = data[self._file.write(data) :]
-        except OSError as error:
-            self._games_lost = f"{self._unwritable(error)}, so {GAMES} is left out"
-            self._discard_draft()
-            with suppress(OSError):  # the log may be on the same disk
-                print(f"authors-env: {self._games_lost}; the games go on.", file=sys.stderr)
+    def __str__(self) -> str:
+        return "\n\n".join([self.heading, *map(str, self.tables()), self.summary, *self.notes])
 
-    def finish(self, outcome: Outcome) -> Path:
-        """Write the three files, and give `outcome` the page's path."""
-        figures = json.dumps(outcome.to_dict(full=True), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
-        html = page(outcome, with_games=not self._games_lost)
-        write_atomically(self.folder / FIGURES, figures, overwrite=self._overwrite)
-        try:
-            if self._games_lost:
-                (self.folder / GAMES).unlink(missing_ok=True)  # an earlier report's would not match the figures
-            else:
-                if self._round_start[0] == outcome.deals:  # Ctrl-C came before this round was counted
-                    self._file.truncate(self._round_start[1])
-                self._file.close()
-                self._draft.replace(self.folder / GAMES)
-        except OSError as error:
-            raise self._unwritable(error) from None
-        outcome.report = write_atomically(self.folder / PAGE, html, overwrite=self._overwrite)
-        if self._games_lost:
-            raise AuthorsError(self._games_lost)
-        return outcome.report
+    __repr__ = __str__
+
+
+def refuse_to_replace(path: Path, *, overwrite: bool) -> None:
+    """Raise if a file at `path` would be lost, so that this is known before any game is played."""
+    if os.path.isdir(path) or (os.path.lexists(path) and not overwrite):
+        raise AuthorsError(f"{path} already exists; choose another name, or pass --overwrite")
+
+
+def unwritable(folder: Path, error: OSError) -> AuthorsError:
+    """The error for a report's `folder` in which the system refused to write."""
+    return AuthorsError(f"cannot write a report in {folder}: {error.strerror}")
+
+
+def report_folder(path: PathLike, *more_files: str, overwrite: bool) -> Path:
+    """Make the folder for a report, which will also hold `more_files`. An earlier report there needs `overwrite`."""
+    if path == "":
+        raise AuthorsError("--report needs the name of a folder")
+    folder = user_path(path)
+    for name in (PAGE, FIGURES, *more_files):
+        refuse_to_replace(folder / name, overwrite=overwrite)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise unwritable(folder, error) from None
+    return folder
+
+
+def save_report(report: Report, folder: Path, *, overwrite: bool) -> None:
+    """Write the JSON and the page into `folder`, and give `report` the page's path."""
+    figures = json.dumps(report.to_dict(full=True), indent=1, ensure_ascii=False, allow_nan=False)
+    write_atomically(folder / FIGURES, f"{figures}\n", overwrite=overwrite)
+    report.report = write_atomically(folder / PAGE, report.html(), overwrite=overwrite)

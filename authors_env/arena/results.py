@@ -1,8 +1,9 @@
-"""The figures that evaluations and tournaments return."""
+"""The figures that measurements return. Every interval is a 95% confidence interval."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
+from authors_env.agents.usage import Usage
 from authors_env.arena import counting
 from authors_env.arena.statistics import Interval
 
@@ -40,9 +41,8 @@ class Habits:
     no_chance_claims_with_an_ask_left: int = 0
 
     @classmethod
-    def of(cls, totals: Any, seats: int) -> "Habits":
-        """From the counters summed over `seats` seats."""
-        counts = [int(total) for total in totals]
+    def of(cls, counts: Sequence[int], seats: int) -> "Habits":
+        """The habits behind these `counts`, which are summed over so many `seats` of so many games."""
         asks = counts[counting.ASKS]
         return cls(
             asks=asks / seats,
@@ -64,14 +64,20 @@ class Result:
     """One agent at a table of another.
 
     Attributes:
+        agent: The name of the agent that was measured.
+        against: The name of its opponent.
+        games: How many games were played.
         win_share: The mean over games of 1 for a sole win and 1/k for a tie of k sides.
         interval: The 95% interval of `win_share`.
         parity: The win share of an agent as good as its opponent.
         books: The mean for the agent's side.
         truncated: How many games were cut off. They are scored as they stood.
-        deals: Each is played with the agent in every seat.
+        deals: How many different deals were played. Each game has its own, which training seeds may share.
+        win_share_by_seat: For each of the agent's seats in turn, or in Literature without a partner, its teams.
+        books_by_seat: Likewise.
         partner: Its teammates' name, where they are other agents; several are joined by " + ".
         habits: With `explain`, by role: "agent", "against" and "partner".
+        usage: For each language model at the table, by name: its replaced moves, requests and tokens.
     """
 
     agent: str
@@ -87,11 +93,12 @@ class Result:
     books_by_seat: tuple[float, ...]
     partner: str | None = None
     habits: dict[str, Habits] | None = None
+    usage: dict[str, Usage] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class PanelResult(Result):
-    """A match of the gauntlet. `trained_against` is true if a checkpoint's record says that it met this opponent."""
+    """A match of the gauntlet. `trained_against` says that the checkpoint, or its teacher, met this opponent."""
 
     trained_against: bool = False
 
@@ -106,7 +113,14 @@ class Share:
 
 @dataclass(frozen=True)
 class Gap:
-    """The win share beside copies of oneself, that beside other agents, and the first less the second."""
+    """How much more a team wins when its players are all one agent.
+
+    Attributes:
+        self_play: The win share beside copies of oneself.
+        cross_play: The win share beside other agents.
+        difference: The first less the second.
+        interval: Of the difference. Those of the single agents hold all together at 95%.
+    """
 
     self_play: Share
     cross_play: Share
@@ -116,7 +130,10 @@ class Gap:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The win share of `agent` less that of `other`, on the same deals and against the same opponent."""
+    """The win share of `agent` less that of `other`, each over so many `games` against the same opponent.
+
+    The intervals of all the comparisons in one evaluation hold together at 95%.
+    """
 
     agent: str
     other: str
@@ -128,7 +145,17 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Rating:
-    """On the Elo scale. `behind` is the gap to the best agent, and `steps` a checkpoint's training steps."""
+    """One agent's strength in a tournament.
+
+    Attributes:
+        rating: On the Elo scale, where 400 points more mean ten times the odds of winning.
+        interval: The 95% interval of `rating`.
+        behind: How far it is below the highest rating.
+        behind_interval: The interval of `behind`, which allows for all the pairs of agents.
+        steps: A checkpoint's training steps.
+        run: The folder of a checkpoint's run.
+        habits: With `explain`, over all the seats that it had.
+    """
 
     agent: str
     rating: float
@@ -138,3 +165,31 @@ class Rating:
     steps: int | None = None
     run: str | None = None
     habits: Habits | None = None
+
+
+@dataclass(frozen=True)
+class SeedResults:
+    """One agent of a gauntlet: its `results` against each opponent, and their `mean`, with intervals over the deals."""
+
+    agent: str
+    results: list[PanelResult]
+    mean: Share
+
+
+@dataclass(frozen=True)
+class MethodResults:
+    """The training seeds of one method in a gauntlet, or an agent that stands alone.
+
+    Attributes:
+        name: What tables call it.
+        agents: The names of its seeds.
+        results: The mean over the seeds against each opponent. Intervals cover both the seeds and the deals.
+        mean: Over the opponents.
+        worst: The result with the lowest win share. Its interval allows for its having been picked as the lowest.
+    """
+
+    name: str
+    agents: list[str]
+    results: list[PanelResult]
+    mean: Share
+    worst: PanelResult

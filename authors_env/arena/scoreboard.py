@@ -1,129 +1,146 @@
 """Running totals of a schedule's matches. They are whole numbers, and take the same room after any number of games."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
+from numpy.typing import NDArray
 
+from authors_env.agents.base import Agent
+from authors_env.agents.usage import Usage
 from authors_env.arena.counting import COUNTERS
-from authors_env.arena.matches import AGAINST, AGENT, WHOLE_WIN, Match, Round, Schedule
-from authors_env.arena.results import Comparison, Habits, Result
-from authors_env.arena.statistics import Interval, difference_interval, share_interval
+from authors_env.arena.matches import AGAINST, AGENT, ROLES, Schedule
+from authors_env.arena.playing import WHOLE_WIN, Round
+from authors_env.arena.results import Habits, Result, Share
+from authors_env.arena.statistics import Interval, difference_interval, seeds_margin, share_interval, widened
 
-GROUPS = 100  # deals are summed in this many groups, for the ratings' covariance
+Seeds = Sequence[Sequence[int]]
+"""The numbers of some matches for each training seed. An agent that stands alone is one seed."""
+
+
+def _added(first: dict[str, Usage], second: dict[str, Usage]) -> dict[str, Usage]:
+    return {name: first.get(name, Usage()) + second.get(name, Usage()) for name in first | second}
 
 
 class Scoreboard:
-    """`pairs` are the matches to compare deal by deal. With them or with `joint`, any matches can be combined."""
+    """The totals of the first `games` of every match of a `schedule`, and the figures that follow from them."""
 
-    def __init__(self, schedule: Schedule, pairs: Sequence[tuple[int, int]] = (), *, joint: bool = False) -> None:
-        self.schedule, self.pairs = schedule, list(pairs)
+    def __init__(self, schedule: Schedule) -> None:
+        self.schedule, self.games = schedule, 0
         matches, seatings, rules = len(schedule.matches), schedule.seatings, schedule.rules
-        self.deals = 0
-        self.group_deals = np.zeros(GROUPS, np.int64)
-        self.group_shares = np.zeros((GROUPS, matches), np.int64)
-        self._squares = np.zeros(matches, np.int64)
-        self._products = np.zeros((matches, matches) if joint or pairs else 0, np.int64)
+        self._paired = len(set(schedule.deal_sets.tolist())) < matches
+        # Sums over games of the products of two matches' shares. Where no deals are shared, the squares are enough.
+        self._products = np.zeros((matches, matches) if self._paired else matches)
         self._shares = np.zeros((matches, seatings), np.int64)
         self._books = np.zeros((matches, seatings, rules.sides), np.int64)
         self._truncated = np.zeros(matches, np.int64)
         self._counts = np.zeros((matches, seatings, rules.players, COUNTERS if schedule.explain else 0), np.int64)
+        self._usage: list[dict[str, Usage]] = [{}] * matches
 
     def plus(self, played: Round) -> "Scoreboard":
         """A new board with one more round, so that Ctrl-C can never leave a round half counted."""
-        board = copy.deepcopy(self, {id(self.schedule): self.schedule, id(self.pairs): self.pairs})
-        by_deal, groups = played.shares.sum(axis=2), np.array(played.deals) % GROUPS
-        board.deals += len(played.deals)
-        np.add.at(board.group_deals, groups, 1)
-        np.add.at(board.group_shares, groups, by_deal.T)
-        board._squares += (by_deal**2).sum(axis=1)
-        if board._products.size:
-            board._products += by_deal @ by_deal.T
-        board._shares += played.shares.sum(axis=1)
-        board._books += played.books.sum(axis=1)
-        board._truncated += played.truncated.sum(axis=(1, 2))
-        if played.counts is not None:
-            board._counts += played.counts.sum(axis=1)
+
+        def by_seating(by_game: NDArray[np.int64]) -> NDArray[np.int64]:
+            rounds = len(played.games) // self.schedule.seatings
+            shape = len(by_game), rounds, self.schedule.seatings, *by_game.shape[2:]
+            return np.asarray(by_game.reshape(shape).sum(axis=1))
+
+        shares = played.shares.astype(float)  # exact, since no sum of their products reaches 2**53
+        board = copy.copy(self)
+        board.games = played.games.stop
+        board._products = self._products + (shares @ shares.T if self._paired else (shares**2).sum(axis=1))
+        board._shares = self._shares + by_seating(played.shares)
+        board._books = self._books + by_seating(played.books)
+        board._truncated = self._truncated + played.truncated.sum(axis=1)
+        board._counts = self._counts + by_seating(played.counts)
+        board._usage = list(map(_added, self._usage, played.usage))
         return board
 
-    @property
-    def games(self) -> int:
-        """In each match."""
-        return self.deals * self.schedule.seatings
+    def moments(self, matches: Sequence[int], weights: Sequence[float]) -> tuple[float, float]:
+        """The mean of a weighted sum of these matches' win shares, and its squared deviations summed over games."""
+        chosen, factors = np.array(matches), np.array(weights) / WHOLE_WIN
+        totals, sets = self._shares[chosen].sum(axis=1).astype(float), self.schedule.deal_sets[chosen]
+        products = self._products[np.ix_(chosen, chosen)] if self._paired else self._products[chosen]
+        # Matches on different deals are independent.
+        deviations = np.where(sets[:, None] == sets, products - np.outer(totals, totals) / self.games, 0)
+        return float(factors @ totals) / self.games, max(float(factors @ deviations @ factors), 0.0)
 
-    def _moments(self, weights: Mapping[int, int]) -> tuple[float, float, int]:
-        """Of a weighted mean or difference of matches' shares: its mean, its squared deviations, and the deals.
+    def win_share(self, matches: Sequence[int]) -> float:
+        """The mean over these matches."""
+        return int(self._shares[list(matches)].sum()) / (WHOLE_WIN * self.games * len(matches))
 
-        The weights are scaled so that the positive ones sum to 1.
+    def share(self, seeds: Seeds, compared: int = 1) -> Share:
+        """The mean win share of some matches. Its interval is one of `compared`, and covers the seeds and the deals."""
+        matches = [match for seed in seeds for match in seed]
+        mean = self.win_share(matches)
+        _, deviations = self.moments(matches, [1 / len(matches)] * len(matches))
+        margin = seeds_margin(list(map(self.win_share, seeds)), compared=compared)
+        return Share(mean, widened(mean, share_interval(mean, deviations, self.games, compared), margin))
+
+    def difference(self, first: Seeds, second: Seeds, compared: int = 1) -> tuple[float, Interval]:
+        """The mean win share of the `first` matches less that of the `second`, and its interval, as in `share`."""
+        added, taken = ([match for seed in seeds for match in seed] for seeds in (first, second))
+        weights = [1 / len(added)] * len(added) + [-1 / len(taken)] * len(taken)
+        mean = self.win_share(added) - self.win_share(taken)
+        _, deviations = self.moments(added + taken, weights)
+        over_deals = difference_interval(mean, deviations, self.games, compared, float(np.dot(weights, weights)))
+        margin = seeds_margin(list(map(self.win_share, first)), list(map(self.win_share, second)), compared=compared)
+        return mean, widened(mean, over_deals, margin, lowest=-1.0)
+
+    def result(self, *matches: int, mirrored: bool = False) -> Result:
+        """The figures of a match, or of several training seeds' matches against one opponent.
+
+        With `mirrored`, a match between two sides is seen from the opponent's.
         """
-        matches, factors = list(weights), np.array(list(weights.values()), object)  # Python's integers cannot overflow
-        products = self._products[np.ix_(matches, matches)] if len(matches) > 1 else self._squares[matches, None]
-        total = factors @ self._shares[matches].sum(axis=1).astype(object)
-        squares = factors @ products.astype(object) @ factors
-        unit = WHOLE_WIN * self.schedule.seatings * sum(weight for weight in factors if weight > 0)
-        return total / (unit * self.deals), (squares * self.deals - total**2) / (unit**2 * self.deals), self.deals
-
-    def mean(self, matches: Sequence[int]) -> tuple[float, Interval]:
-        """The mean win share of these matches, and its interval over deals."""
-        moments = self._moments(dict.fromkeys(matches, 1))
-        return moments[0], share_interval(*moments)
-
-    def difference(self, first: Sequence[int], second: Sequence[int]) -> tuple[float, Interval]:
-        """The mean win share of some matches less that of others, and its interval paired by deal."""
-        moments = self._moments(dict.fromkeys(first, len(second)) | dict.fromkeys(second, -len(first)))
-        return moments[0], difference_interval(*moments, (len(first), len(second)))
-
-    def result(self, match: int, *, mirrored: bool = False) -> Result:
-        """With `mirrored`, a match between two sides as the opponent had it."""
-        return self.pooled([match], mirrored=mirrored)
-
-    def pooled(self, matches: list[int], *, mirrored: bool = False) -> Result:
-        """The matches of several agents against one opponent, as one result."""
-        schedule, sides = self.schedule, self.schedule.rules.sides
-        agent = " + ".join(schedule.agents[schedule.matches[match].agent].name for match in matches)
-        against = schedule.agents[schedule.matches[matches[0]].against].name
-        seatings, rounds = np.arange(schedule.seatings), self.deals * len(matches)
-        shares, by_side = self._shares[matches].sum(axis=0), self._books[matches].sum(axis=0)
-        books, games = by_side[seatings, seatings % sides], rounds * schedule.seatings
+        schedule, chosen = self.schedule, list(matches)
+        sides, seatings = schedule.rules.sides, np.arange(schedule.seatings)
+        agent = " + ".join(schedule.matches[match].agent.name for match in matches)
+        against = schedule.matches[matches[0]].against
+        share = self.share([[match] for match in matches])
+        games = self.games * len(matches)
+        games_a_seating = games // schedule.seatings
+        shares = self._shares[chosen].sum(axis=0) / (WHOLE_WIN * games_a_seating)
+        books_by_side = self._books[chosen].sum(axis=0) / games_a_seating
+        books, roles = books_by_side[seatings, seatings % sides], schedule.roles
         if mirrored:
-            shares, books = WHOLE_WIN * rounds - shares[::-1], by_side[seatings[::-1], seatings]
-        _, deviations, _ = self._moments(dict.fromkeys(matches, 1))
-        mean = int(shares.sum()) / (WHOLE_WIN * games)
+            agent, against = against, agent
+            share = Share(1 - share.win_share, (1 - share.interval[1], 1 - share.interval[0]))
+            shares, books = 1 - shares[::-1], books_by_side[seatings[::-1], seatings]
+            roles = np.where(roles == AGENT, AGAINST, AGENT)
+        counts = self._counts[chosen].sum(axis=0)
+        habits = {
+            name: Habits.of(counts[roles == role].sum(axis=0).tolist(), int((roles == role).sum()) * games_a_seating)
+            for role, name in enumerate(ROLES)
+            if schedule.explain and role in roles
+        }
+        usage = reduce(_added, (self._usage[match] for match in matches))
         return Result(
-            agent=against if mirrored else agent,
-            against=agent if mirrored else against,
+            agent=agent,
+            against=against,
             games=games,
-            win_share=mean,
-            interval=share_interval(mean, deviations, self.deals),
+            win_share=share.win_share,
+            interval=share.interval,
             parity=1 / sides,
-            books=int(books.sum()) / games,
-            truncated=int(self._truncated[matches].sum()),
-            deals=self.deals,
-            win_share_by_seat=tuple((shares / (WHOLE_WIN * rounds)).tolist()),
-            books_by_seat=tuple((books / rounds).tolist()),
-            partner=schedule.partner_name(matches[0]),
-            habits=self._habits_by_role(matches, mirrored) if schedule.explain else None,
+            books=float(books.mean()),
+            truncated=int(self._truncated[chosen].sum()),
+            deals=self.games * len(set(schedule.deal_sets[chosen].tolist())),
+            win_share_by_seat=tuple(shares.tolist()),
+            books_by_seat=tuple(books.tolist()),
+            partner=schedule.matches[matches[0]].partner,
+            habits=habits or None,
+            usage=dict(sorted(usage.items(), key=lambda named: (named[0] != agent, named[0] != against))),
         )
 
-    def _habits_by_role(self, matches: list[int], mirrored: bool) -> dict[str, Habits]:
-        roles = np.where(self.schedule.roles == AGENT, AGAINST, AGENT) if mirrored else self.schedule.roles
-        counts, rounds = self._counts[matches].sum(axis=0), self.deals * len(matches)
-        return {
-            name: Habits.of(counts[roles == role].sum(axis=0), int((roles == role).sum()) * rounds)
-            for role, name in enumerate(Match._fields)
-            if role in roles
-        }
+    def habits(self, agent: Agent) -> Habits | None:
+        """One agent's habits over all its seats, if they were counted. It must not be one of several in a role."""
+        schedule = self.schedule
+        if not schedule.explain:
+            return None
+        plays_role = np.array([[agent in pool for pool in match.by_role] for match in schedule.matches])
+        seats = plays_role[:, schedule.roles]
+        return Habits.of(self._counts[seats].sum(axis=0).tolist(), int(seats.sum()) * self.games // schedule.seatings)
 
-    def habits(self, agent: int) -> Habits:
-        """One agent's habits over every seat that it had."""
-        seats = np.array(self.schedule.matches)[:, self.schedule.roles] == agent
-        return Habits.of(self._counts[seats].sum(axis=0), int(seats.sum()) * self.deals)
-
-    def comparisons(self) -> list[Comparison]:
-        found = []
-        for first, second in self.pairs:
-            ours, theirs = self.result(first), self.result(second)
-            found.append(
-                Comparison(ours.agent, theirs.agent, ours.against, self.games, *self.difference([first], [second]))
-            )
-        return found
+    def usage(self) -> dict[str, Usage]:
+        """What each language model used in all the matches, by its name."""
+        return reduce(_added, self._usage)

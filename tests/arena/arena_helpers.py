@@ -7,8 +7,11 @@ from pathlib import Path
 from authors_env.arena import panel
 from authors_env.networks.checkpoint import FORMAT
 from authors_env.networks.tensor_file import read_tensor_file, write_tensor_file
+from authors_env.support.seeds import stream_keys
 
-CHECKPOINT = Path(__file__).parents[1] / "data" / "checkpoint-v1.safetensors"
+DATA = Path(__file__).parents[1] / "data"
+CHECKPOINT = DATA / "checkpoint-v1.safetensors"
+VARYING = ("rules", "versions")  # their keys follow the options and libraries of the day
 
 
 def games_of(folder):
@@ -20,13 +23,22 @@ def keys(stored):
     if isinstance(stored, list):
         return {key for item in stored for key in keys(item)}
     pairs = stored.items() if isinstance(stored, dict) else ()
-    return {(key, *rest) for key, value in pairs for rest in keys(value) | {()}}
+    return {(key, *rest) for key, value in pairs for rest in {(), *keys(key not in VARYING and value)}}
 
 
-def keeps_its_first_format(folder, kind):
-    paths = CHECKPOINT.with_name(f"{kind}-v1.json"), folder / "results.json"
-    kept, new = (json.loads(path.read_text("utf-8")) for path in paths)
-    return (new["format"], new["version"]) == (kept["format"], kept["version"]) and keys(kept) <= keys(new)
+def keeps_its_formats(folder, kind):
+    """A program that read a report of any earlier version finds every key again. A new key needs a new version."""
+    new = json.loads((folder / "results.json").read_text("utf-8"))
+    first, second = (json.loads((DATA / f"{kind}-v{version}.json").read_text("utf-8")) for version in (1, 2))
+    assert [(each["format"], each["version"]) for each in (first, second, new)] == [
+        (f"authors-{kind}", version) for version in (1, 2, 2)
+    ]
+    assert keys(first) <= keys(new) == keys(second)
+    return True
+
+
+def deal_keys(seed, games, deal_set=0):
+    return stream_keys(seed, f"arena deal/{deal_set}", range(games)).tolist()
 
 
 def saved_with(path, scale=1.0, **training):

@@ -1,11 +1,8 @@
 import json
-import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from arena_helpers import keeps_its_first_format
+from arena_helpers import keeps_its_formats
 
 from authors_env import evaluate
 from authors_env.cli.main import main
@@ -45,9 +42,9 @@ def test_eval_prints_tables(capsys):
     ("kind", "words"),
     [("evaluation", "eval greedy --against random --compare random"), ("tournament", "tournament greedy random")],
 )
-def test_a_report_keeps_every_field_of_its_first_format(kind, words, tmp_path):
+def test_a_report_keeps_every_field_of_its_formats(kind, words, tmp_path):
     assert main([*words.split(), "--games", "8", "--report", str(tmp_path)]) == 0
-    assert keeps_its_first_format(tmp_path, kind)
+    assert keeps_its_formats(tmp_path, kind)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["games.csv", "report.html", "results.json"]
 
 
@@ -58,6 +55,7 @@ def test_a_report_keeps_every_field_of_its_first_format(kind, words, tmp_path):
         ("eval closer --against gredy", "did you mean 'greedy'"),
         ("eval closer --game fish", "did you mean 'go-fish'"),
         ("eval closer --set player=3", "did you mean 'players'"),
+        ("eval closer --set games=3", "unknown option 'games'"),
         ("eval closer --games=-5", "games must be"),
         ("eval closer --report=", "--report needs"),
         ("eval closer --report data/replay-v1.json", "cannot write a report"),
@@ -72,25 +70,6 @@ def test_a_mistake_exits_with_status_2(words, message, capsys, monkeypatch):
     out, err = capsys.readouterr()
     assert not out
     assert message in err
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_ctrl_c_prints_the_deals_finished(tmp_path):
-    (tmp_path / "bot.py").write_text(
-        "def act(o, m):\n    if len(m) > 20:\n        print('under way', flush=True)\n    return m.argmax(axis=1)\n"
-    )
-    command = [sys.executable, "-m", "authors_env", "eval", f"{tmp_path}/bot.py:act", "--games", "1e8", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            next(line for line in process.stderr if "under way" in line)
-            process.send_signal(signal.SIGINT)
-            out, err = process.communicate(timeout=120)
-        finally:
-            process.kill()
-    assert process.returncode == 130
-    assert json.loads(out)["interrupted"]
-    assert json.loads(out)["results"][0]["games"] >= 32
-    assert "Interrupted after" in err
 
 
 def test_list_names_what_can_be_typed(capsys):

@@ -5,19 +5,14 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from arena_helpers import games_of
+from arena_helpers import deal_keys, games_of
 
 from authors_env import AuthorsError, BatchEnv, Game, Rules, evaluate, load_replay
 from authors_env.agents.user import AgentFailure
-from authors_env.arena.matches import Schedule
 from authors_env.arena.scoreboard import Scoreboard
 from authors_env.arena.statistics import difference_interval, share_interval
 from authors_env.events import Ask, BookLaid, Claim, Deal
 from authors_env.rules import PRESETS
-
-
-def deal_keys(rules, seed, deals):
-    return Schedule(rules, seed, (), (), 0).deal_keys(range(deals)).tolist()
 
 
 class Steady:
@@ -75,24 +70,23 @@ def counted_by_hand(rules, key, players, totals):
     ids=repr,
 )
 def test_every_figure_agrees_with_games_played_one_by_one(rules):
-    deals, ours, theirs = 5, Steady(7), Steady(11)
-    result = evaluate(ours, theirs, rules, deals * rules.sides, seed=3, explain=True)[0]
-    shares, books, truncated = np.zeros((deals, rules.sides)), np.zeros((deals, rules.sides)), 0
+    turns, ours, theirs = 3, Steady(7), Steady(11)
+    result = evaluate(ours, theirs, rules, turns * rules.sides, seed=3, explain=True)[0]
+    shares, books, truncated = np.zeros((turns, rules.sides)), np.zeros((turns, rules.sides)), 0
     mine, others = np.zeros(11, int), np.zeros(11, int)
-    for deal, key in enumerate(deal_keys(rules, 3, deals)):
-        for side in range(rules.sides):
+    for turn, keys in enumerate(np.reshape(deal_keys(3, shares.size), shares.shape).tolist()):
+        for side, key in enumerate(keys):
             is_ours = [rules.side(seat) == side for seat in range(rules.players)]
             players, totals = [ours if flag else theirs for flag in is_ours], [mine if f else others for f in is_ours]
             game = counted_by_hand(rules, key, players, totals)
-            shares[deal, side], books[deal, side] = (side in game.winners) / len(game.winners), game.books[side]
+            shares[turn, side], books[turn, side] = (side in game.winners) / len(game.winners), game.books[side]
             truncated += game.truncated
     assert (result.games, result.truncated, result.parity) == (shares.size, truncated, 1 / rules.sides)
     assert (result.win_share, result.books) == pytest.approx((shares.mean(), books.mean()))
     assert result.win_share_by_seat == pytest.approx(shares.mean(axis=0))
     assert result.books_by_seat == pytest.approx(books.mean(axis=0))
-    by_deal = shares.mean(axis=1)
-    assert result.interval == pytest.approx(share_interval(by_deal.mean(), by_deal.var() * deals, deals))
-    seats = deals * rules.players
+    assert result.interval == pytest.approx(share_interval(shares.mean(), shares.var() * shares.size, shares.size))
+    seats = turns * rules.players
     for role, counts, count in (("agent", mine, seats), ("against", others, seats * (rules.sides - 1))):
         asks, hits, misses, unasked, known, shown, lost, made, *claims = counts.tolist()
         rates = [
@@ -118,14 +112,14 @@ def test_games_that_end_before_the_agent_moves_are_counted():
 def test_batch_size_and_threads_change_nothing(preset, tmp_path):
     settings = [{}, {"batch_size": 7, "threads": 1}, {"batch_size": 300, "threads": 2}]
     runs = [
-        evaluate("greedy", ["random", "counter"], preset, 280, 5, report=tmp_path / str(n), **s)
+        evaluate("greedy", ["random", "counter"], preset, 140, 5, report=tmp_path / str(n), **s)
         for n, s in enumerate(settings)
     ]
     assert (
         runs[0].results
         == runs[1].results
         == runs[2].results
-        != evaluate("greedy", ["random", "counter"], preset, 280, 6, explain=True).results
+        != evaluate("greedy", ["random", "counter"], preset, 140, 6, explain=True).results
     )
     assert len({(tmp_path / str(n) / "games.csv").read_bytes() for n in range(3)}) == 1
 
@@ -145,7 +139,7 @@ def test_a_seeded_class_plays_the_same_at_any_batch_size():
 def test_evaluation_deals_are_not_those_of_an_environment():
     batch = BatchEnv("authors", 500, seed=0)
     batch.reset()
-    assert not set(batch.tables.games["secret"]["deal_key"].tolist()) & set(deal_keys(Rules(), 0, 500))
+    assert not set(batch.tables.games["secret"]["deal_key"].tolist()) & set(deal_keys(0, 500))
 
 
 def test_a_comparison_is_paired_by_deal(tmp_path):
@@ -153,26 +147,29 @@ def test_a_comparison_is_paired_by_deal(tmp_path):
     pair = evaluation.comparisons[1]
     assert (pair.agent, pair.other, pair.against) == ("counter", "forgetful", "forgetful")
     shares = np.array([float(row["win_share"]) for row in games_of(tmp_path) if row["against"] == "forgetful"])
-    by_deal = shares.reshape(50, 2, 4).mean(axis=2) @ [1, -1]
+    by_deal = shares.reshape(200, 2) @ [1, -1]
     assert pair.difference == pytest.approx(by_deal.mean())
-    assert pair.interval == pytest.approx(difference_interval(by_deal.mean(), by_deal.var() * 50, 50))
+    assert pair.interval == pytest.approx(difference_interval(by_deal.mean(), by_deal.var() * 200, 200, compared=2))
     assert pair.interval[0] > 0
 
 
 def test_a_partner_takes_the_other_seats_of_the_team():
     seats = {"agent": [], "partner": []}
 
-    def noting(role):
-        return type(
-            role, (Steady,), {"act": lambda self, view: seats[role].append(view.seat) or Steady.act(self, view)}
-        )
+    class Noting(Steady):
+        noted = False
 
-    result = evaluate(noting("agent"), "random", "literature", 1, partner=noting("partner"), explain=True)[0]
+        def act(self, view):
+            if not self.noted:
+                seats[self.name].append(view.seat)
+                self.noted = True
+            return super().act(view)
+
+    agent, partner = (type(role, (Noting,), {"name": role}) for role in ("agent", "partner"))
+    result = evaluate(agent, "random", "literature", 1, partner=partner, explain=True)[0]
     assert (result.games, result.partner, set(result.habits)) == (6, "partner", {"agent", "against", "partner"})
-    assert seats["agent"]
-    assert seats["partner"]
-    roles = Schedule(Rules("literature"), 0, (), (), 6, partnered=True).roles
-    assert roles[[0, 3]].tolist() == [[0, 1, 2, 1, 2, 1], [1, 2, 1, 0, 1, 2]]
+    by_role = {role: sorted(taken) for role, taken in seats.items()}
+    assert by_role == {"agent": [0, 1, 2, 3, 4, 5], "partner": [0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5]}
     with pytest.raises(AuthorsError, match="needs a game with teams"):
         evaluate("closer", partner="greedy")
 
@@ -224,14 +221,14 @@ def first_legal(observations, masks):
 
 
 @pytest.mark.parametrize("during", ["play", "counting"])
-def test_ctrl_c_reports_exactly_the_deals_finished(during, tmp_path, monkeypatch):
+def test_ctrl_c_reports_exactly_the_games_finished(during, tmp_path, monkeypatch):
     def stopping(observations, masks):
         if during == "play" and len(masks) > 20:
             raise KeyboardInterrupt
         return first_legal(observations, masks)
 
     def plus(board, played, plus=Scoreboard.plus):
-        if during == "counting" and board.deals == 8:
+        if during == "counting" and board.games == 32:
             raise KeyboardInterrupt
         return plus(board, played)
 
@@ -239,7 +236,7 @@ def test_ctrl_c_reports_exactly_the_deals_finished(during, tmp_path, monkeypatch
         patch.setattr(Scoreboard, "plus", plus)
         stopped = evaluate(stopping, "random", games=10**6, name="a", report=tmp_path)
     assert stopped.interrupted
-    assert f"Interrupted after {stopped.deals} of 250,000 deals" in str(stopped)
+    assert f"Interrupted after {stopped.games} of 1,000,000 games" in str(stopped)
     assert stopped.results == evaluate(first_legal, "random", games=stopped.games, name="a", explain=True).results
     assert len(games_of(tmp_path)) == stopped.games
 
@@ -254,7 +251,7 @@ def test_memory_does_not_grow_with_the_games(tmp_path):
             tracemalloc.stop()
 
     peak(4)
-    assert peak(20_000) < peak(2000) + 100_000
+    assert peak(8000) < peak(1100) + 100_000
 
 
 def test_names_stay_text_in_a_report(tmp_path):

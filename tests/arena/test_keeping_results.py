@@ -1,4 +1,4 @@
-"""Whatever ends a measurement, the deals finished are kept; and nothing but JSON reaches its output."""
+"""Whatever ends a measurement, the games finished are kept; and nothing but JSON reaches its output."""
 
 import errno
 import json
@@ -37,6 +37,7 @@ def shout():
     atexit.register(print, "at exit")
 
 failing = late(lambda: 1 / 0)
+interrupted = late(lambda: signal.raise_signal(signal.SIGINT))
 terminated = late(lambda: signal.raise_signal(signal.SIGTERM))
 noisy = late(lambda: (shout(), signal.raise_signal(signal.SIGTERM)))
 waiting = late(lambda: (print("under way", flush=True), time.sleep(100)))
@@ -53,7 +54,7 @@ def stored(folder):
     return json.loads((folder / "results.json").read_text("utf-8"))
 
 
-def test_an_agents_late_exception_carries_the_deals_finished(bot, tmp_path):
+def test_an_agents_late_exception_carries_the_games_finished(bot, tmp_path):
     with pytest.raises(AgentFailure, match="ZeroDivisionError") as failure:
         evaluate(f"{bot}:failing", "random", games=10**6, name="a", ranks=5, report=tmp_path / "report")
     kept = failure.value.outcome
@@ -66,14 +67,17 @@ def test_an_agents_late_exception_carries_the_deals_finished(bot, tmp_path):
 
 
 @posix
-@pytest.mark.parametrize(("ending", "status"), [("failing", 2), ("terminated", 143)])
+@pytest.mark.parametrize(("ending", "status"), [("failing", 2), ("interrupted", 130), ("terminated", 143)])
 @pytest.mark.parametrize("command", ["eval", "tournament random", "crossplay random --set players=4"])
-def test_each_command_prints_and_reports_the_deals_finished(command, ending, status, bot, tmp_path, capsys):
+def test_each_command_prints_and_reports_the_games_finished(command, ending, status, bot, tmp_path, capsys):
     name, *more = command.split()
     words = [name, f"{bot}:{ending}", *more, "--games", "1e6", "--json", "--report", str(tmp_path / "report")]
     assert main([*words, "--set", "max_asks=40"]) == status
-    printed = json.loads(capsys.readouterr().out)
+    out, err = capsys.readouterr()
+    printed = json.loads(out)
     assert printed["interrupted"]
+    assert printed["results"][0]["games"] >= 32
+    assert "Interrupted after" in err
     assert printed["results"] == stored(tmp_path / "report")["results"]
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
@@ -119,6 +123,7 @@ def test_only_json_reaches_standard_output(bot):
 
 
 @posix
+@pytest.mark.slow
 def test_a_closed_terminal_leaves_the_report(bot, tmp_path):
     ours, theirs = os.openpty()
     command = [sys.executable, "-m", "authors_env", "eval", f"{bot}:waiting", "--games", "1e6", "--report", tmp_path]

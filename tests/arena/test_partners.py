@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from arena_helpers import games_of, keeps_its_first_format
+from arena_helpers import deal_keys, games_of, keeps_its_formats
 
 from authors_env import AuthorsError, Game, Rules, crossplay, evaluate, make_agent
-from authors_env.arena.matches import Schedule
 from authors_env.arena.statistics import difference_interval
 from authors_env.cli.main import main
 from authors_env.events import Claim
@@ -35,24 +34,26 @@ def test_a_repeated_flag_gives_every_partner(capsys):
     assert json.loads(capsys.readouterr().out) == expected.to_dict()
 
 
-def test_a_cell_is_what_evaluation_gives_and_the_gap_is_paired_by_deal(tmp_path):
-    names = ["greedy", "forgetful", "closer"]
-    played = crossplay(names, "forgetful", games=120, seed=3, report=tmp_path)
-    cell = evaluate("greedy", "forgetful", "literature", 120, 3, partner="closer", explain=True)[0]
-    assert played.result("greedy", "closer") == cell
-    assert played.matrix[0][2] == cell.win_share != played.matrix[2][0]
-    shares = np.array([float(row["win_share"]) for row in games_of(tmp_path)]).reshape(20, 3, 3, 6).mean(axis=3)
+def test_the_matrix_and_the_gaps_follow_from_the_games(tmp_path):
+    played = crossplay(["greedy", "forgetful", "closer"], "forgetful", games=120, seed=3, report=tmp_path)
+    cell = evaluate("greedy", "forgetful", "literature", 120, 3, partner="greedy", explain=True)[0]
+    assert played.result("greedy", "greedy") == cell
+    assert played.matrix[0][2] == played.result("greedy", "closer").win_share != played.matrix[2][0]
+    shares = np.array([float(row["win_share"]) for row in games_of(tmp_path)]).reshape(120, 3, 3)
     assert played.matrix == pytest.approx(shares.mean(axis=0))
     alike, own = np.eye(3, dtype=bool), np.arange(3) == 2
-    for gap, cells in ((played.gap, np.ones((3, 3), bool)), (played.gaps["closer"], own[:, None] | own)):
-        self_play, cross_play = shares[:, cells & alike].mean(axis=1), shares[:, cells & ~alike].mean(axis=1)
+    for gap, cells, compared in ((played.gap, alike | True, 1), (played.gaps["closer"], own[:, None] | own, 3)):
+        self_play, cross_play = shares[:, cells & alike], shares[:, cells & ~alike]
         assert (gap.self_play.win_share, gap.cross_play.win_share) == pytest.approx(
             (self_play.mean(), cross_play.mean())
         )
-        by_deal, averaged = self_play - cross_play, ((cells & alike).sum(), (cells & ~alike).sum())
-        assert gap.interval == pytest.approx(difference_interval(by_deal.mean(), by_deal.var() * 20, 20, averaged))
+        deviations = sum(120 * each.var(axis=0).sum() / each.shape[1] ** 2 for each in (self_play, cross_play))
+        expected = difference_interval(self_play.mean() - cross_play.mean(), deviations, 120, compared)
+        assert gap.interval == pytest.approx(expected)
+    assert played.best == "closer"
+    assert "closer does best" in played.summary
     assert played.report.read_text("utf-8").count('<td style="background') == 9
-    assert keeps_its_first_format(tmp_path, "crossplay")
+    assert keeps_its_formats(tmp_path, "crossplay")
     assert json.loads((tmp_path / "results.json").read_text("utf-8"))["gap"]["difference"] == played.gap.difference
 
 
@@ -69,9 +70,12 @@ def test_a_mistake_in_crossplay_is_named(words, message, capsys):
     assert message in capsys.readouterr().err
 
 
-def test_an_agent_partnered_with_its_twin_has_no_gap():
-    played = crossplay(["closer", "closer"], games=12)
-    assert (played.names, played.gap.difference) == (["closer", "closer #2"], 0)
+def test_identical_agents_have_no_gap_and_no_best():
+    played = crossplay(["closer"] * 3, games=120, suits=2)
+    assert (played.names, played.best) == (["closer", "closer #2", "closer #3"], None)
+    assert played.gap.interval[0] < 0 < played.gap.interval[1]
+    assert "best" not in str(played)
+    assert "gap" not in played.summary
     with pytest.raises(AuthorsError, match="no match"):
         played.result("closer", "greedy")
 
@@ -108,13 +112,14 @@ def hopeless_claims(rules, key):
 
 def test_claims_with_no_chance_agree_with_the_views_own_belief():
     rules = Rules("literature", players=4)
-    habits = evaluate(Rash, Rash, rules, 24, explain=True)[0].habits["agent"]
-    keys = Schedule(rules, 0, (), (), 0).deal_keys(range(12)).tolist()
-    hopeless, with_an_ask = sum(hopeless_claims(rules, key) for key in keys)
-    assert (habits.no_chance_claims, habits.no_chance_claims_with_an_ask_left) == (hopeless, with_an_ask)
+    habits = evaluate(Rash, Rash, rules, 24, explain=True)[0].habits.values()
+    hopeless, with_an_ask = sum(hopeless_claims(rules, key) for key in deal_keys(0, 24))
+    assert sum(each.no_chance_claims for each in habits) == hopeless
+    assert sum(each.no_chance_claims_with_an_ask_left for each in habits) == with_an_ask
     assert 0 < with_an_ask < hopeless
 
 
+@pytest.mark.slow
 def test_the_pages_commands_run(tmp_path, monkeypatch, capsys):
     pytest.importorskip("torch")
     page = (Path(__file__).parents[2] / "docs" / "partners.md").read_text("utf-8")

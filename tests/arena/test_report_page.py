@@ -1,59 +1,54 @@
 """The report as a reader meets it: its opening sentence, and the page in Chromium on a phone and on a desktop."""
 
 import itertools
-import os
 import re
-import shutil
 
 import pytest
+from arena_helpers import use_a_small_gauntlet
+from browsers import accessibility_faults, chromium, scrolls_sideways
 
-from authors_env import evaluate, make_agent, tournament
-from authors_env.arena.crossplay import crossplay
-from authors_env.arena.exhibits import Estimate, Plot, short_names
-from authors_env.arena.page import page
+from authors_env import crossplay, evaluate, gauntlet, make_agent, tournament
+from authors_env.arena.display import Estimate, Plot
+from authors_env.arena.result_tables import short_names
 
 LONG = "experiments/2026/a-rather-long-name-for-a-study/learning_rate=0.003,width=128/seed-{}/final.safetensors"
-BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 # For each mark and each text of a chart: whether it is on the screen, and the size of its letters.
 MARKS = """() => [...document.querySelectorAll('.rows, .curves')].map(chart =>
   [...chart.querySelectorAll('.dot, .bar, .name, text')].map(mark => {
     const box = mark.getBoundingClientRect();
     return {kind: mark.classList[0] ?? 'text', left: box.left, right: box.right, top: box.top, height: box.height};
   }))"""
-# For each text: its colour, and the backgrounds behind it from the nearest out.
-COLOURS = """() => [...document.body.querySelectorAll('*')]
-  .filter(one => one.tagName != 'title' && [...one.childNodes].some(node => node.nodeType == 3 && node.data.trim()))
-  .map(one => {
-    const style = getComputedStyle(one), behind = [];
-    for (let at = one; at != document.documentElement; at = at.parentElement)
-      behind.push(getComputedStyle(at).backgroundColor);
-    return [one instanceof SVGElement ? style.fill : style.color, behind];
-  })"""
+# For each row of each table, scrolled to its end: where its name lies, and whether its last figure is clear of that.
+NAMES = """() => [...document.querySelectorAll('.scroll')].flatMap(frame => {
+  frame.scrollLeft = frame.scrollWidth;
+  return [...frame.querySelectorAll('tbody tr')].map(row => {
+    const name = row.firstElementChild.getBoundingClientRect(), last = row.lastElementChild.getBoundingClientRect();
+    return {scrolled: frame.scrollLeft > 0, left: name.left, room: last.left - name.right};
+  });
+})"""
 
 
 def test_a_tournament_opens_with_the_best_agent_and_ranks_its_results(tmp_path):
     played = tournament(["greedy", "closer", "random"], games=200, report=tmp_path)
     text, second = played.report.read_text("utf-8"), played.ratings[1]
-    assert re.match(
-        rf"closer is rated best. It leads greedy by {second.behind:.0f} ± \d+ points, which is beyond", played.summary
-    )
+    assert played.summary.startswith(f"closer does best, and leads greedy by {second.behind:.0f} points of rating (+")
     assert text.index(played.summary) < text.index("<h2>")
     tables = {table.title.split()[0]: table for table in played.tables(full=True)}
-    assert [row[0] for row in tables["Results,"].rows] == ["closer"] * 2 + ["greedy"] * 2 + ["random"] * 2
-    assert tables["Win"].header[2:] == ["1 closer", "2 greedy", "3 random"]
-    assert "“±” gives the 95% interval" in text
-    assert "within the luck" in tournament(["greedy", "greedy"], games=200).summary
+    assert [row[0] for row in tables["Results"].rows] == ["closer"] * 2 + ["greedy"] * 2 + ["random"] * 2
+    assert tables["Win"].header[1:] == ["1 closer", "2 greedy", "3 random"]
+    twins = tournament(["greedy", "greedy", "random"], games=200)
+    assert re.fullmatch("No agent is shown to lead: greedy.* and greedy.* cannot be told apart.", twins.summary)
+    assert "best" not in twins.html()
 
 
 def test_an_evaluation_opens_with_its_finding():
-    assert re.fullmatch(
-        r"counter wins .* against closer, its hardest opponent: \d+\.\d points below parity, which is beyond .*",
-        evaluate("counter", ["greedy", "closer"], games=400).summary,
+    assert evaluate("counter", ["greedy", "closer", "counter"], games=400).summary == (
+        "counter is above parity against greedy; within chance of parity against counter; "
+        "below parity against closer. Parity is 25.0%."
     )
     compared = evaluate("greedy", "forgetful", games=200, compare="closer")
-    assert compared.summary.startswith(
-        f"closer does best against forgetful: {-100 * compared.comparisons[0].difference:.1f}"
-    )
+    lead = -100 * compared.comparisons[0].difference
+    assert compared.summary.startswith(f"closer does best, and leads greedy by {lead:.1f} points of win share")
     assert [row[0] for row in compared.tables(full=True)[0].rows] == ["closer", "greedy"]
 
 
@@ -81,8 +76,15 @@ def reports(tmp_path_factory):
         Plot("Many runs", "rating", [point for run in range(9) for point in curve(run, 30)], along="training steps"),
         Plot("One seed", "rating", [Estimate("mlp", 4.0, None), Estimate("cards", 40.0, (35, 45))]),
     ]
-    (folder / "training.html").write_text(page("Training", "authors", plots=plots), "utf-8")
+    training = evaluate("random", games=4)
+    training.plots = lambda: plots
+    (folder / "training.html").write_text(training.html(), "utf-8")
+    with pytest.MonkeyPatch.context() as patch:
+        use_a_small_gauntlet(patch, folder / "panel", games=4)
+        benchmark = gauntlet(named("authors")[-1], report=folder / "gauntlet")
     return {
+        "gauntlet": benchmark.report,
+        "evaluation": evaluate(named("authors")[0], games=40, compare="greedy", report=folder / "evaluation").report,
         "tournament": tournament([*named("authors"), "closer"], games=40, report=folder / "tournament").report,
         "crossplay": crossplay([*named("literature")[2:], "closer"], games=24, report=folder / "crossplay").report,
         "training": folder / "training.html",
@@ -91,22 +93,18 @@ def reports(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tab():
-    path = next(filter(None, map(shutil.which, [os.environ.get("AUTHORS_BROWSER", ""), *BROWSERS])), None)
-    if path is None:
-        give_up = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
-        give_up("the browser tests need Chromium: install it, or set AUTHORS_BROWSER to its path")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as browser:
+    with chromium() as browser:
         yield browser.new_page()
 
 
-@pytest.mark.parametrize("width", [390, 1280])
-@pytest.mark.parametrize(("kind", "dots"), [("tournament", [5]), ("crossplay", [4]), ("training", [16, 9, 2])])
+@pytest.mark.parametrize("width", [320, 1280])
+@pytest.mark.parametrize(
+    ("kind", "dots"), [("tournament", [5]), ("crossplay", [4]), ("gauntlet", [7]), ("training", [16, 9, 2])]
+)
 def test_every_mark_is_on_the_screen_and_can_be_read(tab, reports, kind, dots, width):
     tab.set_viewport_size({"width": width, "height": 800})
     tab.goto(reports[kind].as_uri())
-    assert tab.evaluate("document.documentElement.scrollWidth") <= width
+    assert not scrolls_sideways(tab)
     charts = tab.evaluate(MARKS)
     assert [sum(mark["kind"] == "dot" for mark in chart) for chart in charts] == dots
     for chart in charts:
@@ -114,25 +112,23 @@ def test_every_mark_is_on_the_screen_and_can_be_read(tab, reports, kind, dots, w
         texts = [mark for mark in chart if mark["kind"] == "text"]
         assert min(text["height"] for text in texts) >= 12
         scale = [text for text in texts if text["top"] == texts[-1]["top"]]
-        assert scale[-1]["left"] - scale[0]["right"] > 200
+        assert scale[-1]["left"] - scale[0]["right"] > 0.55 * min(width, 360)
         assert all(before["right"] < after["left"] for before, after in itertools.pairwise(scale))
 
 
-def luminance(layers):
-    """By WCAG 2, of CSS colours laid over each other, the topmost first."""
-    mixed = [0.0] * 3
-    for layer in reversed(layers):
-        *channels, alpha = [*map(float, re.findall(r"[\d.]+", layer)), 1.0][:4]
-        mixed = [alpha * over / 255 + (1 - alpha) * under for over, under in zip(channels, mixed, strict=True)]
-    linear = [value / 12.92 if value <= 0.04045 else ((value + 0.055) / 1.055) ** 2.4 for value in mixed]
-    return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+def test_tables_keep_their_row_names_as_they_scroll(tab, reports):
+    tab.set_viewport_size({"width": 320, "height": 640})
+    for kind in ("evaluation", "gauntlet", "tournament", "crossplay"):
+        tab.goto(reports[kind].as_uri())
+        rows = tab.evaluate(NAMES)
+        assert any(row["scrolled"] for row in rows)
+        assert all(row["left"] > 0 and row["room"] > -1 for row in rows)
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_all_text_has_wcag_aa_contrast(tab, reports, scheme):
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 320)])
+def test_axe_finds_no_serious_fault(tab, reports, scheme, width):
     tab.emulate_media(color_scheme=scheme)
-    for report in reports.values():
-        tab.goto(report.as_uri())
-        pairs = [sorted([luminance([ink]), luminance(behind)]) for ink, behind in tab.evaluate(COLOURS)]
-        assert len(pairs) > 30
-        assert min((light + 0.05) / (dark + 0.05) for dark, light in pairs) >= 4.5
+    tab.set_viewport_size({"width": width, "height": 800})
+    for kind in ("tournament", "training") if scheme == "dark" else ("gauntlet", "crossplay"):
+        tab.goto(reports[kind].as_uri())
+        assert accessibility_faults(tab) == []

@@ -1,21 +1,30 @@
 import json
 import math
 
+import numpy as np
 import pytest
-from arena_helpers import saved_with
-from scipy import optimize
+from arena_helpers import games_of, saved_with
+from scipy import optimize, stats
 
 from authors_env import AuthorsError, evaluate, tournament
 from authors_env.arena.entrants import Entrants
+from authors_env.arena.statistics import share_interval
 from authors_env.cli.main import main
 
 
 @pytest.mark.parametrize("game", ["authors", "literature"])
-def test_a_cell_is_what_evaluation_gives(game):
-    played = tournament(["random", "counter", "greedy"], game, 80, seed=2, explain=True)
+def test_the_first_cell_is_what_evaluation_gives(game):
+    played = tournament(["counter", "greedy", "random"], game, 80, seed=2, explain=True)
     assert played.ratings[0].agent == "counter"
     assert len(played.results) == 6
     assert played.result("counter", "greedy") == evaluate("counter", "greedy", game, 80, 2, explain=True)[0]
+
+
+def test_the_gaps_allow_for_every_pair_of_agents():
+    played = tournament(["closer", "forgetful", "greedy", "random"], games=200, ranks=6)
+    second = played.ratings[1]
+    alone, among_six = second.interval[1] - second.rating, second.behind_interval[1] - second.behind
+    assert among_six / alone == pytest.approx(stats.t.ppf(1 - 0.025 / 6, 199) / stats.t.ppf(0.975, 199))
 
 
 class First:
@@ -28,9 +37,17 @@ class Last:
         return view.legal_moves()[-1]
 
 
-def test_a_mirrored_cell_is_the_match_from_the_other_side():
-    settings = {"game": "go-fish", "games": 20, "players": 2, "ranks": 6, "explain": True}
-    assert tournament([First, Last], **settings).result("Last", "First") == evaluate(Last, First, **settings)[0]
+def test_a_mirrored_cell_is_the_match_from_the_other_side(tmp_path):
+    played = tournament([First, Last], "go-fish", 20, players=2, ranks=6, report=tmp_path)
+    straight, mirrored = played.result("First", "Last"), played.result("Last", "First")
+    by_seat = [[row for row in games_of(tmp_path) if row["seat"] != seat] for seat in "01"]
+    shares = [[1 - float(row["win_share"]) for row in rows] for rows in by_seat]
+    books = [[int(row[f"books_{seat}"]) for row in rows] for seat, rows in enumerate(by_seat)]
+    assert mirrored.win_share_by_seat == pytest.approx(np.mean(shares, axis=1))
+    assert mirrored.books_by_seat == pytest.approx(np.mean(books, axis=1))
+    assert (mirrored.win_share, mirrored.books) == pytest.approx((np.mean(shares), np.mean(books)))
+    assert mirrored.interval == pytest.approx(share_interval(np.mean(shares), np.var(shares) * 20, 20))
+    assert mirrored.habits == {"agent": straight.habits["against"], "against": straight.habits["agent"]}
 
 
 def test_ratings_maximise_the_likelihood():

@@ -1,27 +1,39 @@
-"""What comparing runs gives, as data, text, JSON and a page."""
+"""What comparing runs gives."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from authors_env.arena.exhibits import Estimate, Plot, Table, percent, percent_span
-from authors_env.arena.outcome import plain
-from authors_env.arena.page import page
-from authors_env.arena.statistics import SEEDS_METHOD, Interval
+from authors_env.arena.display import Plot, Table, in_points, percent, percent_span, points, points_span, rules_text
+from authors_env.arena.findings import by_side, side_of
+from authors_env.arena.report import Report, settings_text
+from authors_env.arena.statistics import Interval
 from authors_env.rules import Rules
 from authors_env.support.labels import printable
 
-FORMAT_VERSION = 1
 _METHOD = (
-    f"A win share is the mean over a group's seeds, with a {SEEDS_METHOD}; one seed gets none. "
-    "All play the same deals, so luck that they share is not in the interval."
+    "A win share is the mean over a group's seeds. Its 95% interval covers the seeds, by Student's t, and the deals; "
+    "one seed gets none. Differences are from the first group, in points, and their intervals hold all together."
 )
+_VERDICTS = {1: "better: {}", -1: "worse: {}", 0: "within chance of it: {}"}
 
 
 @dataclass(frozen=True)
 class Score:
-    """A group against one opponent. `games` is for each seed, and `truncated` counts those cut off in all."""
+    """A group of runs against one opponent.
+
+    Attributes:
+        against: The opponent's name.
+        games: For each seed.
+        win_share: The mean over the seeds.
+        interval: Its 95% interval, which covers the seeds and the deals. One seed gets None.
+        by_seed: Each seed's win share.
+        truncated: How many of all the seeds' games were cut off.
+        difference: `win_share` less the first group's. It is None for that group, and under other rules than its.
+        difference_interval: It takes two seeds in each group. All those of a comparison hold together at 95%.
+    """
 
     against: str
     games: int
@@ -29,11 +41,13 @@ class Score:
     interval: Interval | None
     by_seed: tuple[float, ...]
     truncated: int
+    difference: float | None = None
+    difference_interval: Interval | None = None
 
 
 @dataclass(frozen=True)
 class CurvePoint:
-    """A group's mean against the first opponent, after so many steps of training."""
+    """A group's mean win share against the first opponent, after so many `steps` of training."""
 
     steps: int
     win_share: float
@@ -42,7 +56,18 @@ class CurvePoint:
 
 @dataclass(frozen=True)
 class Group:
-    """Runs that differ only in their seeds. `scores`, and the control's `untrained`, have one for each opponent."""
+    """Runs that differ only in their seeds.
+
+    Attributes:
+        settings: The values that tell it from the other groups, by their dotted keys.
+        rules: Those that it trained and played under.
+        runs: The folders.
+        seeds: The training seed of each run.
+        sha256: Of each run's final checkpoint.
+        scores: One for each opponent.
+        untrained: With `control`, the same for the networks before training.
+        curve: Its win share against the first opponent along its training.
+    """
 
     settings: dict[str, Any]
     rules: Rules
@@ -55,15 +80,17 @@ class Group:
 
     @property
     def parity(self) -> float:
+        """The win share of equal players under its rules."""
         return 1 / self.rules.sides
 
     @property
     def cells(self) -> list[str]:
+        """Its settings, as a table shows them."""
         return [_cell(value) for value in self.settings.values()] or ["all runs"]
 
     @property
     def label(self) -> str:
-        """A word speaks for itself, and any other value needs its key."""
+        """Its settings in a few words. A word speaks for itself, and any other value comes with its key."""
         words = [
             _cell(value) if isinstance(value, str) and value else f"{key.rpartition('.')[2]}={_cell(value)}"
             for key, value in self.settings.items()
@@ -71,33 +98,36 @@ class Group:
         return ", ".join(words) or "all runs"
 
 
-def _cell(value: Any) -> str:
+def _cell(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_cell, value))}]"
-    return "-" if value in (None, "") else printable(value) if isinstance(value, str) else json.dumps(value)
+    if value in (None, ""):
+        return "-"
+    return printable(value) if isinstance(value, str) else json.dumps(value)
 
 
-def _figures(figure: Score | CurvePoint) -> list[str]:
-    return [percent(figure.win_share), percent_span(figure.interval) if figure.interval else "-"]
-
-
-def _estimate(label: str, figure: Score | CurvePoint, steps: int = 0) -> Estimate:
-    interval = figure.interval and (100 * figure.interval[0], 100 * figure.interval[1])
-    return Estimate(label, 100 * figure.win_share, interval, steps)
-
-
-def _parity(groups: list[Group]) -> tuple[str, float] | None:
-    return ("parity", 100 * groups[0].parity) if len({group.parity for group in groups}) == 1 else None
+def _share_cells(figure: Score | CurvePoint) -> list[str]:
+    return [percent(figure.win_share), percent_span(figure.interval)]
 
 
 @dataclass(repr=False)
-class RunComparison:
-    """The `groups`, and the config `keys` that tell them apart. It prints as a table."""
+class RunComparison(Report):
+    """What `compare` found. It prints as tables.
 
+    Attributes:
+        keys: The config keys that tell the groups apart.
+        groups: In the order in which their runs were given.
+        seed: Fixed the deals.
+        sample: Whether the networks were told to draw their moves or to play their best; None left it to each.
+        curve_games: For each checkpoint of a curve.
+        versions: Of this package and of its libraries.
+    """
+
+    kind = "comparison"
     keys: list[str]
     groups: list[Group]
     seed: int
-    sample: bool
+    sample: bool | None
     curve_games: int
     notes: list[str]
     versions: dict[str, str]
@@ -107,25 +137,77 @@ class RunComparison:
     def heading(self) -> str:
         """The games that were played, in a line."""
         first, runs = self.groups[0], sum(len(group.runs) for group in self.groups)
-        options = "".join(f", {key}={value}" for key, value in first.rules.overrides.items() if key != "players")
         alike = all(group.rules == first.rules for group in self.groups)
-        rules = f"{first.rules.game}, {first.rules.players} players{options}" if alike else "each under its own rules"
-        games = min(group.scores[0].games for group in self.groups)
-        moves = "sampled" if self.sample else "best"
-        return f"{runs:,} run{'s' * (runs > 1)}; {rules}; seed {self.seed}; {games:,} games a match; {moves} moves"
+        parts = [
+            "1 run" if runs == 1 else f"{runs:,} runs",
+            rules_text(first.rules) if alike else "each under its own rules",
+            f"seed {self.seed}",
+            f"{min(group.scores[0].games for group in self.groups):,} games a match",
+        ]
+        if self.sample is not None:
+            parts.append("sampled moves" if self.sample else "best moves")
+        return "; ".join(parts)
+
+    @property
+    def summary(self) -> str:
+        """The finding: the first group's win share, and which of the others differ from it by more than chance."""
+        first, sentences = self.groups[0], []
+        for place, score in enumerate(first.scores):
+            sentence = f"Against {score.against}, the first group ({first.label}) wins {percent(score.win_share)}"
+            sentences.append(f"{sentence}, where parity is {percent(first.parity)}.")
+            intervals = [(f"({group.label})", group.scores[place].difference_interval) for group in self.groups]
+            if sides := [(label, side_of(interval)) for label, interval in intervals if interval]:
+                sentences.append(f"Of the others, these are {by_side(sides, _VERDICTS)}.")
+        if any(len(group.seeds) == 1 for group in self.groups):
+            sentences.append("A group needs two seeds or more for an interval.")
+        return " ".join(sentences)
+
+    @property
+    def _names(self) -> list[str]:
+        return self.keys or ["group"]
+
+    def _scores(self) -> Iterator[tuple[Group, Score, list[Score]]]:
+        """For each opponent and group: the group, its score, and its control's if it has one."""
+        for place in range(len(self.groups[0].scores)):
+            for group in self.groups:
+                yield group, group.scores[place], group.untrained[place : place + 1]
 
     def table(self) -> Table:
         """A row for each opponent and group."""
-        names, rows = [*(self.keys or ["group"]), "against"], []
-        for opponent in range(len(self.groups[0].scores)):
-            for group in self.groups:
-                score = group.scores[opponent]
-                control = _figures(group.untrained[opponent]) if group.untrained else ["-", "-"]
-                figures = [str(len(group.seeds)), *_figures(score), percent(group.parity), f"{score.truncated:,}"]
-                rows.append([*group.cells, score.against, *figures, *control])
-        header = [*names, "seeds", "win share", "95% interval", "parity", "cut off"]
-        header += ["untrained", "95% interval"] * any(group.untrained for group in self.groups)
-        return Table("Final checkpoints", header, [row[: len(header)] for row in rows], len(names))
+        header = [*self._names, "against", "seeds", "win share", "95% interval"]
+        if len(self.groups) > 1:
+            header += ["difference", "95% interval"]
+        header += ["parity", "cut off"]
+        if self.groups[0].untrained:
+            header += ["untrained", "95% interval"]
+        rows = []
+        for group, score, controls in self._scores():
+            row = [*group.cells, score.against, str(len(group.seeds)), *_share_cells(score)]
+            if len(self.groups) > 1:
+                row += [points(score.difference), points_span(score.difference_interval)]
+            row += [percent(group.parity), f"{score.truncated:,}"]
+            rows.append(row + [cell for control in controls for cell in _share_cells(control)])
+        return Table("Final checkpoints", header, rows, len(self._names) + 1, _METHOD)
+
+    def numbers(self) -> Table:
+        """`table` for a spreadsheet: shares are plain fractions, and each end of an interval has its own column."""
+
+        def cells(figure: float | None, interval: Interval | None) -> list[str]:
+            return ["" if number is None else f"{number:z.4f}" for number in (figure, *(interval or (None, None)))]
+
+        figures = ["win_share", "difference", *(["untrained"] if self.groups[0].untrained else [])]
+        header = [*self._names, "against", "seeds", "games", "parity", "truncated"]
+        header += [figure + end for figure in figures for end in ("", "_low", "_high")]
+        rows = []
+        for group, score, controls in self._scores():
+            row = [
+                *group.cells,
+                score.against,
+                *map(str, (len(group.seeds), score.games, group.parity, score.truncated)),
+            ]
+            row += cells(score.win_share, score.interval) + cells(score.difference, score.difference_interval)
+            rows.append(row + [cell for control in controls for cell in cells(control.win_share, control.interval)])
+        return Table("Final checkpoints", header, rows, len(self._names) + 1)
 
     def _runs_table(self) -> Table:
         rows = [
@@ -140,50 +222,55 @@ class RunComparison:
     def _curve_title(self) -> str:
         return f"Learning curves, against {self.groups[0].scores[0].against} ({self.curve_games:,} games a checkpoint)"
 
+    def _curve_table(self) -> Table:
+        """For a terminal: the checkpoints nearest to each quarter of a run."""
+        rows = []
+        for group in self.groups:
+            quarters = [quarter * group.curve[-1].steps / 4 for quarter in (1, 2, 3, 4)]
+            nearest = [min(group.curve, key=lambda point: abs(point.steps - steps)) for steps in quarters]
+            rows += [[*group.cells, f"{point.steps:,}", *_share_cells(point)] for point in dict.fromkeys(nearest)]
+        return Table(self._curve_title, [*self._names, "steps", "win share", "95% interval"], rows, len(self._names))
+
+    def tables(self, *, full: bool = False) -> list[Table]:
+        """The curves in brief and the final figures; with `full`, the final figures and each run's."""
+        if full:
+            return [self.table(), self._runs_table()]
+        return [self._curve_table(), self.table()] if self.curve_games else [self.table()]
+
     def plots(self) -> list[Plot]:
         """The final win shares, then the learning curves."""
+        one_parity = len({group.parity for group in self.groups}) == 1
+        parity = ("parity", 100 * self.groups[0].parity) if one_parity else None
         plots = []
-        for opponent, score in enumerate(self.groups[0].scores):
+        for place, score in enumerate(self.groups[0].scores):
             estimates = [
-                _estimate(group.label + suffix, scores[opponent])
+                in_points(group.label + suffix, scores[place].win_share, scores[place].interval)
                 for group in self.groups
                 for suffix, scores in (("", group.scores), (" (untrained)", group.untrained))
                 if scores
             ]
-            plots.append(Plot(f"Win share against {score.against}", "win share, %", estimates, _parity(self.groups)))
-        points = [_estimate(group.label, point, point.steps) for group in self.groups for point in group.curve]
-        return [*plots, Plot(self._curve_title, "win share, %", points, _parity(self.groups), along="training steps")]
-
-    def _curve_table(self) -> Table:
-        """For a terminal: the checkpoints nearest to each quarter of a run."""
-        names, rows = self.keys or ["group"], []
-        for group in self.groups:
-            marks = [quarter * group.curve[-1].steps / 4 for quarter in (1, 2, 3, 4)]
-            nearest = [min(group.curve, key=lambda point: abs(point.steps - mark)) for mark in marks]
-            rows += [[*group.cells, f"{point.steps:,}", *_figures(point)] for point in dict.fromkeys(nearest)]
-        return Table(self._curve_title, [*names, "steps", "win share", "95% interval"], rows, len(names))
-
-    def html(self) -> str:
-        """The report's page."""
-        footer = [
-            "Versions: " + ", ".join(f"{name}={version}" for name, version in self.versions.items()),
-            "Beside this page, results.json holds these figures.",
-        ]
-        exhibits: dict[str, Any] = {"plots": self.plots(), "tables": [self.table(), self._runs_table()]}
-        return page("Comparison of runs", self.heading, summary=_METHOD, notes=self.notes, footer=footer, **exhibits)
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints, and the report's results.json holds."""
-        groups = [
-            plain({**vars(group), "rules": group.rules.to_dict(resolved=True), "parity": group.parity})
+            plots.append(Plot(f"Win share against {score.against}", "win share, %", estimates, parity))
+        curves = [
+            in_points(group.label, point.win_share, point.interval, point.steps)
             for group in self.groups
+            for point in group.curve
         ]
-        about = {"seed": self.seed, "sample": self.sample, "curve_games": self.curve_games, "method": SEEDS_METHOD}
-        stored = {"format": "authors-comparison", "version": FORMAT_VERSION}
-        return {**stored, **about, "keys": self.keys, "groups": groups, "notes": self.notes, "versions": self.versions}
+        return [*plots, Plot(self._curve_title, "win share, %", curves, parity, along="training steps")]
 
-    def __str__(self) -> str:
-        curves = [self._curve_table()] if self.curve_games else []
-        return "\n\n".join([self.heading, *map(str, [*curves, self.table()]), _METHOD, *self.notes])
+    def _figures(self, *, full: bool) -> dict[str, object]:
+        return {
+            "seed": self.seed,
+            "sample": self.sample,
+            "curve_games": self.curve_games,
+            "method": _METHOD,
+            "keys": self.keys,
+            "groups": [vars(group) | {"parity": group.parity} for group in self.groups],
+            "versions": self.versions,
+        }
 
-    __repr__ = __str__
+    def _footer(self) -> list[str]:
+        return [f"Versions: {settings_text(self.versions)}"]
+
+    def to_dict(self, *, full: bool = True) -> dict[str, Any]:
+        """What `--json` prints, and the report's results.json holds."""
+        return super().to_dict(full=full)

@@ -1,0 +1,184 @@
+"""Plays a schedule in rounds. A round has the same few games of every match, and counts only once all have ended.
+
+Games that end sooner are different from the others, so the finished part of a round would give biased figures.
+"""
+
+import itertools
+import math
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from authors_env.agents.base import Agent
+from authors_env.agents.seating import Seating
+from authors_env.agents.usage import Usage
+from authors_env.agents.user import AgentFailure, TextAgent
+from authors_env.arena.counting import COUNTERS, count_rows
+from authors_env.arena.matches import Schedule
+from authors_env.bots.baselines import OUTSIDE
+from authors_env.errors import AuthorsError
+from authors_env.jit.threads import run_sliced
+from authors_env.replay import save_replay
+from authors_env.tables.tables import Rows, Tables
+
+if TYPE_CHECKING:
+    from authors_env.agents.llm import LanguageModel
+
+WHOLE_WIN = 840  # any tie of up to eight sides divides it, so sums are exact whatever their order
+BATCH_SIZE = 2048
+_ONE_BY_ONE_BATCH_SIZE = 64  # for agents that gain nothing from a batch, and are built anew for each game in it
+_FIRST_TURNS = 4  # of the agent round the table
+_MOST_ROUND_GAMES = 2**16
+_MOST_LOGGED_ACTIONS = 2**25
+_LONGEST_NAME = 200  # in a replay
+
+
+class Round(NamedTuple):
+    """Some finished `games` of every match. The arrays are [match, game, ...]."""
+
+    games: range
+    lineups: Rows  # by seat: a place in the schedule's agents
+    usage: list[dict[str, Usage]]  # by match, and then by the name of a language model
+    shares: Rows  # the agent's, out of WHOLE_WIN
+    books: Rows  # by side
+    truncated: Rows
+    actions: Rows
+    counts: Rows  # by seat and counter; without `explain` there are no counters
+
+
+def _language_models(agent: Agent) -> list["LanguageModel"]:
+    """The agent if it is a language model, or those in it if it is a mixture."""
+    if hasattr(agent, "members"):
+        return [model for member in agent.members for model in _language_models(member)]
+    return [agent] if hasattr(agent, "usage") else []  # type: ignore[list-item]
+
+
+def forecasts(schedule: Schedule) -> list[str]:
+    """For each language model, a line that says how many games it will play and about how many requests they take."""
+    games: dict[Agent, int] = {}
+    seats: dict[Agent, float] = {}
+    for match in schedule.matches:
+        for role, pool in enumerate(match.by_role):
+            for agent in filter(_language_models, pool):
+                role_seats = int((schedule.roles[0] == role).sum())
+                games[agent] = games.get(agent, 0) + schedule.games
+                seats[agent] = seats.get(agent, 0) + schedule.games * role_seats / len(pool)
+    return [model.forecast(games[agent], round(seats[agent])) for agent in games for model in _language_models(agent)]
+
+
+class Rounds:
+    """Iterating over it plays the games.
+
+    Args:
+        schedule: What to play.
+        batch_size: How many games are played side by side. None chooses it to suit the agents.
+        threads: For the compiled code.
+        finished: Is told how many more games have ended.
+        failure_folder: Where a game is saved if an agent fails in it. None takes a temporary folder.
+    """
+
+    def __init__(
+        self,
+        schedule: Schedule,
+        batch_size: int | None,
+        threads: int | None,
+        finished: Callable[[int], object],
+        failure_folder: Path | None,
+    ) -> None:
+        self._schedule, self._threads = schedule, threads
+        self._finished, self._failure_folder = finished, failure_folder
+        self._models = list(map(_language_models, schedule.agents))
+        self._compiled = all(agent.driver != OUTSIDE for agent in schedule.agents)
+        self._batch_size = batch_size or self._suitable_batch_size()
+
+    def _suitable_batch_size(self) -> int:
+        rules = self._schedule.rules
+        one_by_one = any(isinstance(agent, TextAgent) for agent in self._schedule.agents)
+        if any(self._models):
+            return max(self._games_for_models() * len(self._schedule.matches), 1)
+        most_actions = rules.max_asks * (rules.target_books or 1)
+        return min(_ONE_BY_ONE_BATCH_SIZE if one_by_one else BATCH_SIZE, max(_MOST_LOGGED_ACTIONS // most_actions, 16))
+
+    def _games_for_models(self) -> int:
+        """Enough of each match to keep every request busy, and no more, since an outage loses the round in play."""
+        schedule = self._schedule
+        concurrency = max(model.concurrency for models in self._models for model in models)
+        matches = sum(any(map(_language_models, match.agents)) for match in schedule.matches)
+        return math.ceil(concurrency / matches / schedule.seatings) * schedule.seatings
+
+    def __iter__(self) -> Iterator[Round]:
+        """Rounds start small and double, so that even with slow agents an interrupted run has games to report."""
+        schedule = self._schedule
+        largest = min(self._batch_size, _MOST_ROUND_GAMES // len(schedule.matches))
+        largest = max(largest // schedule.seatings, 1) * schedule.seatings
+        first = largest if self._compiled else min(_FIRST_TURNS * schedule.seatings, largest)
+        if any(self._models):
+            first = largest = self._games_for_models()
+        done = 0
+        while done < schedule.games:
+            games = range(done, min(done + min(max(done, first), largest), schedule.games))
+            yield self._round(games)
+            done = games.stop
+
+    def _round(self, games: range) -> Round:
+        schedule = self._schedule
+        lineups = schedule.lineups(games)
+        deal_keys, agent_keys = schedule.keys("deal", games), schedule.keys("play", games)
+        usage: list[dict[str, Usage]] = [{} for _ in schedule.matches]
+        batches = []
+        for start in range(0, deal_keys.size, self._batch_size):
+            match, game = np.divmod(np.arange(start, min(start + self._batch_size, deal_keys.size)), len(games))
+            record = schedule.explain or not self._compiled
+            tables = Tables(schedule.rules, len(match), record=record, threads=self._threads)
+            seating = Seating(tables, schedule.agents)
+            seating.deal(tables.all_rows, lineups[match, game], deal_keys[match, game], agent_keys[match, game])
+            try:
+                seating.play(on_end=lambda rows: self._finished(len(rows)))
+            except AgentFailure as failure:
+                deals = schedule.deal_numbers(games)[match, game]
+                raise self._with_replay(failure, seating, deals) from failure.__cause__
+            if any(self._models):
+                self._add_usage(seating, [usage[number] for number in match])
+            shares = tables.win_shares[tables.all_rows, game % schedule.rules.sides] * WHOLE_WIN
+            counts = self._counted(tables, deal_keys[match, game])
+            batches.append((shares.round(), tables.books, tables.truncated, tables.actions_played.copy(), counts))
+        figures = [np.concatenate(parts).astype(np.int64) for parts in zip(*batches, strict=True)]
+        return Round(games, lineups, usage, *(each.reshape(*deal_keys.shape, *each.shape[1:]) for each in figures))
+
+    def _add_usage(self, seating: Seating, by_row: list[dict[str, Usage]]) -> None:
+        for row, totals in enumerate(by_row):
+            for model in {model for place in seating.lineups[row] for model in self._models[place]}:
+                totals[model.name] = totals.get(model.name, Usage()) + model.usage(seating.tables.game(row))
+
+    def _counted(self, tables: Tables, deal_keys: Rows) -> Rows:
+        if not self._schedule.explain:
+            return np.zeros((tables.count, tables.rules.players, 0), np.int64)
+        counts = np.zeros((tables.count, tables.rules.players, COUNTERS), np.int64)
+        lengths = tables.actions_played.copy()
+
+        def job(start: int, stop: int) -> None:
+            count_rows(tables.spec, deal_keys, tables.log, lengths, counts, start, stop)
+
+        run_sliced(job, tables.count, tables.threads)
+        return counts
+
+    def _with_replay(self, failure: AgentFailure, seating: Seating, deals: Rows) -> AgentFailure:
+        """The same failure, saying where it happened and where that game is saved."""
+        row = int(seating.asked[0]) if failure.row is None else failure.row
+        game = seating.tables.game(row)
+        where = f"move {len(game.moves) + 1} of deal {deals[row]}, in seat {game.turn}, with seed {self._schedule.seed}"
+        if failure.row is None and len(seating.asked) > 1:
+            where += f" (the first of {len(seating.asked)} games in that call)"
+        try:
+            folder = self._failure_folder or Path(tempfile.mkdtemp(prefix="authors-"))
+            paths = (folder / f"failure-{number}.json" for number in itertools.count(1))
+            names = [str(name)[:_LONGEST_NAME] for name in seating.names(row)]
+            path = save_replay(game, next(path for path in paths if not path.exists()), names=names)
+            saved = f"The game so far is saved as a replay: {path}"
+        except (AuthorsError, OSError) as error:
+            saved = f"Its replay could not be saved: {error}"
+        failure.args = (f"{failure}\nThis was at {where}. {saved}",)
+        return failure
