@@ -5,11 +5,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from authors_env.networks.cards import ClaimScorer, leaky, scattered, summed
-from authors_env.networks.contract import Forecast, NetworkSpec
+from authors_env.networks.contract import Forecast
 from authors_env.networks.features import TEAMMATES, Features, ask_prior, describe
 from authors_env.networks.habits import habits
-from authors_env.networks.planes import cut
+from authors_env.networks.layers import ClaimScorer, book_value, leaky, linear, normalised, scattered, summed, swings_of
+from authors_env.networks.planes import split_observation
+from authors_env.networks.spec import NetworkSpec
 from authors_env.networks.teammates import Team, describe_team
 from authors_env.support.values import flag, whole
 
@@ -19,18 +20,7 @@ _SEAT_WIDTH, _TARGET_WIDTH, _ASK_WIDTH = 16, 32, 8
 class DeepFeatures(NamedTuple):
     common: Features
     habits: Tensor  # [feature, seat, book]
-    in_play: Tensor  # [n, book of the deck]
     team: Team | None
-
-
-def _normal(hidden: Tensor) -> Tensor:
-    return nn.functional.layer_norm(hidden, hidden.shape[1:])
-
-
-def _linear(inputs: int, outputs: int, scale: float = 1.0) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs, bias=False)
-    layer.weight.data *= scale
-    return layer
 
 
 def _over_books(by_target: Tensor, common: Features) -> Tensor:
@@ -46,10 +36,10 @@ class _Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.context = nn.Linear(2 * width, width)
-        self.up, self.down = _linear(width, width), _linear(width, width, 0.2)
+        self.up, self.down = linear(width, width), linear(width, width, 0.2)
 
     def forward(self, books: Tensor, table: Tensor, book_row: Tensor) -> Tensor:
-        seen = _normal(books)
+        seen = normalised(books)
         context = self.context(torch.cat([summed(seen, book_row, table.shape[0]), table], 1))
         hidden = leaky(context.index_select(0, book_row).addmm_(seen, self.up.weight.T))
         return torch.addmm(books, hidden, self.down.weight.T)
@@ -59,6 +49,13 @@ class DeepCards(ClaimScorer):
     """Like `Cards`, it plays every table size and option. It wants a `history_length` that covers most of a hand.
 
     The layers for seats and asks are narrow and have many rows, so they keep the rows last, which is much the faster.
+
+    Args:
+        spec: The table that it will play.
+        width: The size of each book's hidden layer.
+        depth: The number of residual blocks.
+        miss_cost: Whether it learns what a miss costs at each opponent.
+        read_team: Whether it reads each teammate's cards and the open claim.
     """
 
     def __init__(
@@ -76,29 +73,29 @@ class DeepCards(ClaimScorer):
             per_book, per_ask = per_book + team.books.shape[0] + _SEAT_WIDTH, per_ask + team.asks.shape[0]
         elif spec.rules.teams:
             per_book += per_seat
-        self.seat_in, self.seat_context = _linear(per_target, _SEAT_WIDTH), nn.Linear(per_book, _SEAT_WIDTH)
+        self.seat_in, self.seat_context = linear(per_target, _SEAT_WIDTH), nn.Linear(per_book, _SEAT_WIDTH)
         self.book_in = nn.Linear(per_book + 2 * _SEAT_WIDTH, width)
         self.table_in = nn.Linear(width + common.table.shape[1], width)
         self.table_out = nn.Linear(width, width + 2)
-        self.book_mix = _linear(width, width)
+        self.book_mix = linear(width, width)
         self.blocks = nn.ModuleList(_Block(width) for _ in range(depth))
         self.book_out = nn.Linear(width, _TARGET_WIDTH + 3)
-        self.target_in = _linear(per_target + _SEAT_WIDTH, _TARGET_WIDTH)
-        self.target_out = _linear(_TARGET_WIDTH, _ASK_WIDTH + 3)
+        self.target_in = linear(per_target + _SEAT_WIDTH, _TARGET_WIDTH)
+        self.target_out = linear(_TARGET_WIDTH, _ASK_WIDTH + 3)
         self.target_out.weight.data[_ASK_WIDTH:] *= 0.2
-        self.ask_in, self.ask_out = _linear(per_ask, _ASK_WIDTH), _linear(_ASK_WIDTH, 4, 0.3)
-        self.add_claim_layers(common, width)
-        self.miss_out = _linear(_TARGET_WIDTH, 1, 0.2) if flag("miss_cost", miss_cost) else None
+        self.ask_in, self.ask_out = linear(per_ask, _ASK_WIDTH), linear(_ASK_WIDTH, 4, 0.3)
+        self.add_claim_layers(common.claims, width)
+        self.miss_out = linear(_TARGET_WIDTH, 1, 0.2) if flag("miss_cost", miss_cost) else None
 
     def forward(self, observation: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         return self.from_features(self.features(observation, mask))
 
     def features(self, observation: Tensor, mask: Tensor) -> DeepFeatures:
-        planes = cut(self.spec, observation)
+        planes = split_observation(self.spec, observation)
         common = describe(self.spec, planes, mask)
         seen = habits(self.spec, planes, common.book_number, common.book_row)
         team = describe_team(self.spec, planes, common) if self.read_team else None
-        return DeepFeatures(common, seen, planes.parts["in_play"].T, team)
+        return DeepFeatures(common, seen, team)
 
     def from_features(self, given: DeepFeatures) -> tuple[Tensor, Tensor]:
         forecast = self.forecast(given)
@@ -127,12 +124,12 @@ class DeepCards(ClaimScorer):
         context, outputs = self.table_out(table).split([table.shape[1], 2], 1)
         books = leaky(context.index_select(0, common.book_row).addmm_(books, self.book_mix.weight.T))
         for block in self.blocks:
-            books = block(books, _normal(table), common.book_row)
+            books = block(books, normalised(table), common.book_row)
         targets = self.target_in.weight @ torch.cat([targets, seats.flatten(1)])
-        return _normal(books), targets.view(_TARGET_WIDTH, *theirs.shape[1:]), outputs
+        return normalised(books), targets.view(_TARGET_WIDTH, *theirs.shape[1:]), outputs
 
     def forecast(self, given: DeepFeatures) -> Forecast:
-        common, rules, (count, deck_books) = given.common, self.spec.rules, given.in_play.shape
+        common, rules, (count, deck_books) = given.common, self.spec.rules, given.common.in_play.shape
         books, targets, table = self._read(given)
         outputs = torch.addmm(self.book_out.bias[:, None], self.book_out.weight, books.T)
         for_targets, book_score, book_odds, book_rest = outputs.split([_TARGET_WIDTH, 1, 1, 1])
@@ -157,17 +154,17 @@ class DeepCards(ClaimScorer):
         score = score + target_score[0] + book_score[0].repeat(targets.shape[1]).index_select(0, common.ask_target)
         if self.miss_out is not None:
             score = score - (1 - hit) * _over_books((self.miss_out.weight @ by_target).view(targets.shape[1:]), common)
-        logits = self.with_claims(by_action(score + self.gain * ask_prior(hit)), books, common)
+        ask_logits = by_action(score + self.gain * ask_prior(hit))
+        logits = self.with_claims(ask_logits, books, common.claims, common.book_row, common.book_number)
 
-        ours = by_deck_book(table[:, :1] - 2, book_odds[0]).sigmoid()
+        book_values = book_value(rules, by_deck_book(table[:, :1] - 2, book_odds[0])) * common.in_play
         rest = table[:, 1:] + summed(book_rest.T, common.book_row, count)
-        values = torch.cat([(rules.sides * ours - 1) / (rules.sides - 1) * given.in_play, rest], 1)
+        values = torch.cat([book_values, rest], 1)
 
         def swings(ask: Tensor) -> Tensor:
             opponent = (ask // len(rules.askable) // (2 if rules.teams else 1)).index_select(0, common.book_row)
             bystanders = bystander_swing.view(targets.shape[1:]).gather(0, opponent[None])[0]
-            own, rest = (by_action(each).gather(1, ask[:, None]) for each in (book_swing, rest_swing))
-            book = ask[:, None] * deck_books // len(rules.askable) % deck_books
-            return torch.cat([by_deck_book(own.new_zeros(()), 0.3 * bystanders).scatter(1, book, own), rest], 1)
+            in_other_books = by_deck_book(ask.new_zeros((), dtype=books.dtype), 0.3 * bystanders)
+            return swings_of(rules, ask, in_other_books, by_action(book_swing), by_action(rest_swing))
 
         return Forecast(logits, values, by_action(odds), swings)

@@ -26,6 +26,8 @@ NetworkClass = Callable[..., "nn.Module"]
 STORED_NETWORK = "cards-v0"  # the network of checkpoint formats 1 to 5
 SHIPPED = {
     "cards": "authors_env.networks.cards:Cards",
+    "forecast-cards": "authors_env.networks.forecast_cards:ForecastCards",
+    "reader": "authors_env.networks.reader:Reader",
     "deep-cards": "authors_env.networks.deep_cards:DeepCards",
     "mlp": "authors_env.networks.plain:Mlp",
     "gru": "authors_env.networks.plain:Gru",

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from authors_env.networks.contract import NetworkSpec
 from authors_env.networks.planes import Planes
+from authors_env.networks.spec import NetworkSpec
+from authors_env.rules import Rules
 
 CERTAIN = 0.9999
 TEAMMATES = slice(2, None, 2)
@@ -42,6 +43,7 @@ class Features(NamedTuple):
     ask_place: Tensor  # and its place among all the batch's asks
     ask_prior: Tensor  # the logarithm of the chance of a hit
     claims: Claims | None  # where there are teams
+    in_play: Tensor  # [n, book of the deck]
 
 
 def product(factors: Tensor, dim: int) -> Tensor:
@@ -85,7 +87,7 @@ def holdings_of(planes: Planes, seats: slice) -> Named:
     }
 
 
-def _standings(spec: NetworkSpec, planes: Planes, holdings: Named, seats: slice) -> Named:
+def standings_of(spec: NetworkSpec, planes: Planes, holdings: Named, seats: slice) -> Named:
     """[seat, n]: how each of these seats stands, whatever the book."""
     rules, parts = spec.rules, planes.parts
     sizes, scores = parts["hand_sizes"][seats], parts["books"].repeat(rules.players // rules.sides, 1)
@@ -113,7 +115,7 @@ def _pooled(holdings: Named, standings: Named) -> Named:
     return pooled | {f"most_{name}": holdings[name].amax(0) for name in ("any_card", "recency", "finishing")}
 
 
-def _table(spec: NetworkSpec, planes: Planes, standings: Named) -> Named:
+def table_of(spec: NetworkSpec, planes: Planes, standings: Named) -> Named:
     """[n]: the score, and how far the hand has come."""
     rules, parts = spec.rules, planes.parts
     mine, best, left = parts["books"][0], parts["books"][1:].amax(0), parts["in_play"].sum(0)
@@ -187,20 +189,21 @@ def _seats(planes: Planes) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     return torch.stack(list(features.values())).permute(2, 1, 0), (holds + 0.002).log().T, hopeless.T, doubtful.T
 
 
-def _claims(planes: Planes, claimable: Tensor, book_places: Tensor) -> Claims:
+def claims_of(planes: Planes, claimable: Tensor, book_places: Tensor) -> Claims:
     doubtful = planes.chance[1::2].sum((0, 2)) >= _SUSPECTED
     chance, hopeless, doubtful = at(book_places, claimable, _hopeless_claims(planes, claimable), doubtful)
     return Claims((chance + 0.002).log(), hopeless, doubtful, *_seats(planes))
 
 
-def describe(spec: NetworkSpec, planes: Planes, mask: Tensor) -> Features:
-    rules, count = spec.rules, mask.shape[0]
-    books, size = len(rules.deck.books), rules.deck.book_size
-    opponents = slice(1, None, 2 if rules.teams else 1)
-    holdings = holdings_of(planes, opponents)
-    standings = _standings(spec, planes, holdings, opponents)
+def opponents_of(rules: Rules) -> slice:
+    """The seats of the observer's opponents."""
+    return slice(1, None, 2 if rules.teams else 1)
 
-    hand, seen, likeliest = planes.chance[0], planes.public[0], planes.chance[opponents].amax(0)
+
+def own_books(spec: NetworkSpec, planes: Planes) -> Named:
+    """[book, n]: what the observer's side holds of each book, and its chances of getting the rest."""
+    rules, size = spec.rules, spec.rules.deck.book_size
+    hand, seen, likeliest = planes.chance[0], planes.public[0], planes.chance[opponents_of(rules)].amax(0)
     team = planes.chance[::2] if rules.teams else hand[None]
     ours, held, claimable = team.sum(0), hand.sum(1), product(team.amax(0), 1)
     completing = product(ours + likeliest, 1)
@@ -223,8 +226,18 @@ def describe(spec: NetworkSpec, planes: Planes, mask: Tensor) -> Features:
     if rules.teams:
         own |= {"with_teammates": (ours.sum(1) - held) * (2 / size), "ours": product(ours, 1), "claimable": claimable}
         own |= {"can_ask": held.clamp(max=1), "teammates_shown": planes.holds_some[TEAMMATES].sum(0)}
+    return own
+
+
+def describe(spec: NetworkSpec, planes: Planes, mask: Tensor) -> Features:
+    rules, count = spec.rules, mask.shape[0]
+    books, opponents = len(rules.deck.books), opponents_of(rules)
+    holdings = holdings_of(planes, opponents)
+    standings = standings_of(spec, planes, holdings, opponents)
+
+    own = own_books(spec, planes)
     # Without claims nothing can be done about a book of which one holds no card, so only the table's row tells of it.
-    open_to_us = planes.parts["in_play"] > 0 if rules.teams else held > 0
+    open_to_us = planes.parts["in_play"] > 0 if rules.teams else own["held"] > 0
     book_number, book_row = open_to_us.nonzero().unbind(1)
     book_places = book_number * count + book_row
     their_holdings, their_standings = by_seat(book_places, holdings), by_seat(book_row, standings)
@@ -253,11 +266,11 @@ def describe(spec: NetworkSpec, planes: Planes, mask: Tensor) -> Features:
         "sure_miss": (hit == 0).float(),
         "foreseen": foreseen,
         "below_best_seat": 2 * (best - hit),
-        "above_hardest_card": 2 * (best - hardest.flatten().index_select(0, of_book)),
+        "above_hardest_card": 2 * (best - own["hardest_card"].flatten().index_select(0, of_book)),
         "with_other_opponents": anywhere - hit,
     }
     return Features(
-        torch.stack(list(_table(spec, planes, standings).values())).T,
+        torch.stack(list(table_of(spec, planes, standings).values())).T,
         torch.stack([*at(book_places, *own.values()), *_pooled(their_holdings, their_standings).values()]).T,
         book_row,
         book_number,
@@ -266,5 +279,6 @@ def describe(spec: NetworkSpec, planes: Planes, mask: Tensor) -> Features:
         of_target,
         places.flatten().index_select(0, of_target * items + item),
         prior,
-        _claims(planes, claimable, book_places) if rules.teams else None,
+        claims_of(planes, own["claimable"], book_places) if rules.teams else None,
+        planes.parts["in_play"].T,
     )

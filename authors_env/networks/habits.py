@@ -7,8 +7,8 @@ Checkpoints depend on every line here, and on the order of the names.
 import torch
 from torch import Tensor
 
-from authors_env.networks.contract import NetworkSpec
 from authors_env.networks.planes import HIT, LUCKY, MISS, Planes, by_seat_and_book
+from authors_env.networks.spec import NetworkSpec
 
 
 def habits(spec: NetworkSpec, planes: Planes, book_number: Tensor, book_row: Tensor) -> Tensor:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from authors_env.networks.contract import NetworkSpec
+from authors_env.networks.spec import NetworkSpec
 from authors_env.observation.layout import EVENT_COLUMNS
 
 HIT, MISS, LUCKY = 1, 2, 3  # the kinds of event that are asks
+BOOK, DEAL, FIRST_CLAIM = 5, 6, 9
 FADING = 0.8  # what an event weighs against the one after it
 
 
@@ -49,7 +50,7 @@ def _spread(known: Tensor, parts: dict[str, Tensor]) -> Tensor:
     return (holds + unplaced * room / (room.sum(0) + parts["stock"]).clamp(min=1)) * parts["in_play"][:, None]
 
 
-def cut(spec: NetworkSpec, observation: Tensor) -> Planes:
+def split_observation(spec: NetworkSpec, observation: Tensor) -> Planes:
     unused = ("known", "exposed") if "belief" in spec.layout else ()
     # Copying a part out first makes its transpose faster: it is then read in order, and stays in the cache.
     parts = {

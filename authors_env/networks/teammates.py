@@ -8,9 +8,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from authors_env.networks.contract import NetworkSpec
-from authors_env.networks.features import TEAMMATES, Features, at, by_seat, holdings_of, product, sure
+from authors_env.networks.features import TEAMMATES, Features, Named, at, by_seat, holdings_of, product, sure
 from authors_env.networks.planes import Planes
+from authors_env.networks.spec import NetworkSpec
 
 
 class Team(NamedTuple):
@@ -26,22 +26,27 @@ def _chance_of_the_claim(planes: Planes) -> Tensor:
     return product((named * holds).sum(0) + (1 - named.sum(0)) * holds.amax(0), 0)
 
 
-def describe_team(spec: NetworkSpec, planes: Planes, common: Features) -> Team:
-    count, ours, claiming = common.table.shape[0], planes.chance[::2], planes.parts["claim_book"]
-    book_places = common.book_number * count + common.book_row
-    teammates = by_seat(book_places, holdings_of(planes, TEAMMATES))
-    teammates |= by_seat(common.book_row, {"hand_size": planes.parts["hand_sizes"][TEAMMATES] / 10})
-    books = {
+def team_books(planes: Planes) -> Named:
+    """[book, n]: whether the team surely has each book, and how the open claim stands."""
+    ours, claiming = planes.chance[::2], planes.parts["claim_book"]
+    return {
         # A claim is paid up to six moves later. Unless the value sees it coming, a rash one gets little blame.
         "claiming": claiming,
         "claim_chance": claiming * _chance_of_the_claim(planes),
         "surely_ours": sure(product(ours.sum(0), 1)),
         "surely_claimable": sure(product(ours.amax(0), 1)),
     }
+
+
+def describe_team(spec: NetworkSpec, planes: Planes, common: Features) -> Team:
+    count = common.table.shape[0]
+    book_places = common.book_number * count + common.book_row
+    teammates = by_seat(book_places, holdings_of(planes, TEAMMATES))
+    teammates |= by_seat(common.book_row, {"hand_size": planes.parts["hand_sizes"][TEAMMATES] / 10})
     asks = {"thought_mine": planes.public[0], "likeliest_teammate": planes.chance[TEAMMATES].amax(0)}
     card, row = common.ask_place % len(spec.rules.askable), common.ask_place // spec.rules.num_asks
     return Team(
         torch.stack(list(teammates.values())),
-        torch.stack(at(book_places, *books.values())),
+        torch.stack(at(book_places, *team_books(planes).values())),
         torch.stack(at(card * count + row, *asks.values())),
     )

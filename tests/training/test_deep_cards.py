@@ -11,7 +11,7 @@ from authors_env.networks.checkpoint import untrained
 from authors_env.networks.contract import NetworkSpec
 from authors_env.networks.deep_cards import DeepCards
 from authors_env.networks.habits import habits
-from authors_env.networks.planes import HIT, LUCKY, MISS, cut
+from authors_env.networks.planes import HIT, LUCKY, MISS, split_observation
 from authors_env.observation.layout import Encoding
 from authors_env.rules import PRESETS
 from authors_training import train
@@ -48,7 +48,7 @@ def test_habits_are_what_the_events_say(game, window):
     for _ in range(40):
         seen.append(game.view(game.turn).observation(history_length=window))
         game.play(counter.act(game.view(game.turn)))
-    planes = cut(spec, torch.from_numpy(np.stack(seen)))
+    planes = split_observation(spec, torch.from_numpy(np.stack(seen)))
     number, row = torch.ones(books, len(seen)).nonzero().unbind(1)
     found = habits(spec, planes, number, row)
     for place in range(0, len(row), 3):

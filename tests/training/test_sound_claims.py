@@ -7,14 +7,14 @@ from authors_env import Game, Rules, evaluate, make_agent
 from authors_env.networks.checkpoint import untrained
 from authors_env.networks.contract import NetworkSpec
 from authors_env.networks.features import describe
-from authors_env.networks.planes import cut
+from authors_env.networks.planes import split_observation
 
 
 def features(game):
     view = game.view(game.turn)
     observation, mask = torch.as_tensor(view.observation()), torch.as_tensor(view.action_mask()).bool()
     spec = NetworkSpec(game.rules)
-    return describe(spec, cut(spec, observation[None]), mask[None])
+    return describe(spec, split_observation(spec, observation[None]), mask[None])
 
 
 @pytest.mark.parametrize("players", [4, 6, pytest.param(8, marks=pytest.mark.slow)])

@@ -8,7 +8,7 @@ from authors_env import Game, Rules, make_agent
 from authors_env.networks.checkpoint import untrained
 from authors_env.networks.contract import NetworkSpec
 from authors_env.networks.features import CERTAIN, describe
-from authors_env.networks.planes import cut
+from authors_env.networks.planes import split_observation
 from authors_env.networks.teammates import describe_team
 
 
@@ -20,7 +20,7 @@ def seen_on_turn(game):
 def read(game):
     """The observation's beliefs as [seat, card], the common features, and the team's."""
     (observation, mask), spec = seen_on_turn(game), NetworkSpec(game.rules)
-    planes = cut(spec, observation)
+    planes = split_observation(spec, observation)
     common = describe(spec, planes, mask)
     beliefs = (planes.parts[name][..., 0] for name in ("belief", "table_belief"))
     return *beliefs, common, describe_team(spec, planes, common)

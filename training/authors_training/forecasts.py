@@ -9,7 +9,6 @@ the probability is right. So the probability is learnt from every ask that could
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
