@@ -77,6 +77,7 @@ class _Player:
 
     seed: int
     usage: Usage = field(default_factory=Usage)
+    replaced_at: list[int] = field(default_factory=list)
 
 
 class LanguageModel(TextAgent[_Player]):
@@ -132,6 +133,10 @@ class LanguageModel(TextAgent[_Player]):
         """The `Usage` of all the seats that this agent has played in `game`."""
         return sum((player.usage for player in self.players_in(game)), Usage())
 
+    def replaced_at(self, game: Game) -> set[int]:
+        """For each of this agent's moves in `game` that was replaced, the length of the history before it."""
+        return {length for player in self.players_in(game) for length in player.replaced_at}
+
     def forecast(self, games: int, seats: int) -> str:
         """A sentence on the requests needed to play in this many `games`, which have this many `seats` for it in all.
 
@@ -178,6 +183,8 @@ class LanguageModel(TextAgent[_Player]):
         )
         player.usage += usage
         self.total_usage += usage
+        if decision.replaced:
+            player.replaced_at.append(len(decision.view.history))
         if self._log:
             entry = {
                 "messages": [{"role": "user", "content": prompt}, {"role": "assistant", "content": reply.text}],

@@ -13,7 +13,7 @@ from authors_env.seat_view import SeatView
 MAX_REPLY_LENGTH = 200_000
 
 _THINKING_TAG = any_case(r"[<\[](/?)(?:think|thinking|thought|reasoning|analysis|scratchpad)[>\]]")
-_PUNCTUATION = str.maketrans("’‘‐‑–—−•\r", "''------\n")
+_PUNCTUATION = str.maketrans("’‘‐‑–—−•", "''------")
 # Markdown, LaTeX, JSON, tags and quotes. An apostrophe stays only inside a word.
 _MARKUP = re.compile(r"""\\(?:boxed|text\w*|math\w+)|[^\w\n.,:;!?/'♣♧♦♢♥♡♠♤-]|_|\B'|'\B""")
 _FIELD_ON_NEW_LINE = any_case(r"\n ?(?=(?:target|seat|player|card|rank|book|holders):)")
