@@ -11,7 +11,7 @@ import authors_env
 
 # A small deck, so that a flat network learns within a minute.
 RULES = authors_env.Rules.preset("authors", players=3, ranks=4)
-SEEN = {"observation": "belief", "history_length": 0}
+OBSERVATION = {"observation": "belief", "history_length": 0}
 ENVS, ROLLOUT_STEPS, EPOCHS, MINIBATCH = 256, 32, 2, 1024
 LEARNING_RATE, GAE_LAMBDA, CLIP, VALUE_WEIGHT, ENTROPY_WEIGHT = 2e-3, 0.8, 0.2, 0.5, 0.02
 
@@ -38,8 +38,7 @@ def roll_out(env, network, step):
         policy, value = network(observation, mask)
         action = policy.sample()
         step = env.step(action.numpy())
-        # A game that is cut off is scored as it stands, so it ends like any other.
-        rewards, ended = torch.from_numpy(step.rewards), torch.from_numpy(step.terminated | step.truncated)
+        rewards, ended = torch.from_numpy(step.rewards), torch.from_numpy(step.terminated)
         moves.append((observation, mask, action, policy.log_prob(action), value, seat, rewards, ended))
     return [torch.stack(column) for column in zip(*moves, strict=True)], step
 
@@ -47,19 +46,23 @@ def roll_out(env, network, step):
 def advantages(values, seats, rewards, ended):
     """GAE along each seat's own moves: a seat may move several times in a row, and is also paid off turn.
 
-    A seat's last move in the rollout has no later value to lean on, unless its game ends. `known` is false for those.
+    A seat's last move in the rollout has no value to bootstrap from, unless its game ends. `known` marks the rest.
     """
     envs = torch.arange(values.shape[1])
-    advantage, known = torch.zeros_like(values), torch.zeros_like(ended)
-    # For each [env, seat]: the λ-return from this moment on, and whether anything lies behind it.
-    ahead, ahead_known = torch.zeros_like(rewards[0]), torch.zeros_like(rewards[0], dtype=torch.bool)
+    advantage = torch.zeros_like(values)
+    known = torch.zeros_like(ended)
+    # For each [env, seat]: the λ-return from this moment on, and whether it ends in a value or in the game's end.
+    returns = torch.zeros_like(rewards[0])
+    returns_known = torch.zeros_like(rewards[0], dtype=torch.bool)
     for time in reversed(range(len(values))):
-        ahead[ended[time]], ahead_known[ended[time]] = 0, True
-        ahead += rewards[time]
+        returns[ended[time]] = 0
+        returns_known[ended[time]] = True
+        returns += rewards[time]
         mover = envs, seats[time]
-        known[time] = ahead_known[mover]
-        advantage[time] = (ahead[mover] - values[time]) * known[time]
-        ahead[mover], ahead_known[mover] = values[time] + GAE_LAMBDA * advantage[time], True
+        known[time] = returns_known[mover]
+        advantage[time] = (returns[mover] - values[time]) * known[time]
+        returns[mover] = values[time] + GAE_LAMBDA * advantage[time]
+        returns_known[mover] = True
     return advantage, known
 
 
@@ -70,9 +73,8 @@ def update(network, optimiser, *batch):
             policy, value = network(observation, mask)
             ratio = (policy.log_prob(action) - old_log_prob).exp()
             policy_loss = -torch.minimum(ratio * advantage, ratio.clamp(1 - CLIP, 1 + CLIP) * advantage).mean()
-            loss = (
-                policy_loss + VALUE_WEIGHT * (value - target).square().mean() - ENTROPY_WEIGHT * policy.entropy().mean()
-            )
+            value_loss = (value - target).square().mean()
+            loss = policy_loss + VALUE_WEIGHT * value_loss - ENTROPY_WEIGHT * policy.entropy().mean()
             optimiser.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -82,7 +84,7 @@ def update(network, optimiser, *batch):
 def main(steps: int, games: int, seed: int) -> None:
     torch.manual_seed(seed)
     torch.set_num_threads(1)  # a network this small gains nothing from more
-    env = authors_env.BatchEnv(RULES, num_envs=ENVS, seed=seed, reward="books", **SEEN)
+    env = authors_env.BatchEnv(RULES, num_envs=ENVS, seed=seed, reward="books", **OBSERVATION)
     network, step = Network(env), env.reset()
     optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE)
 
@@ -91,7 +93,8 @@ def main(steps: int, games: int, seed: int) -> None:
             with torch.no_grad():
                 return network(torch.as_tensor(observations), torch.as_tensor(masks))[0].sample().numpy()
 
-        print(f"{when}: {authors_env.evaluate(play, ['random', 'counter'], RULES, games, seed=0, **SEEN)}\n")
+        results = authors_env.evaluate(play, ["random", "counter"], RULES, games, seed=0, **OBSERVATION)
+        print(f"{when}: {results}\n")
 
     report("Before training")
     for rate in np.linspace(LEARNING_RATE, 0, -(-steps // (ENVS * ROLLOUT_STEPS)), endpoint=False):

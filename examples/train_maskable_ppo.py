@@ -16,11 +16,7 @@ def main(steps: int, games: int) -> None:
     env = make_vec_env("authors_env:Authors-v0", n_envs=8, seed=0, env_kwargs=keywords)
     model = MaskablePPO("MlpPolicy", env, n_steps=128, batch_size=256, n_epochs=4, learning_rate=3e-3, seed=0)
     model.learn(steps)
-
-    def play(observations, masks):
-        return model.predict(observations, action_masks=masks)[0]
-
-    print(authors_env.evaluate(play, against=["random", "closer"], game=RULES, games=games, seed=0, history_length=0))
+    print(authors_env.evaluate(model, against=["random", "closer"], game=RULES, games=games, seed=0, history_length=0))
 
 
 if __name__ == "__main__":

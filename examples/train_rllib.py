@@ -53,7 +53,7 @@ def main(steps: int, games: int, runners: int, address: str | None) -> None:
         ray.init(address=address)
     else:
         start_local_ray(runners)
-    keywords = {"reward": "books", "terminate_on_cut_off": True, "history_length": 0}
+    keywords = {"reward": "books", "history_length": 0}
     register_env("authors", lambda _: PettingZooEnv(authors_env.env(RULES, **keywords)))
     config = (
         PPOConfig()

@@ -32,7 +32,7 @@ class WithMask(gymnasium.ObservationWrapper):
 
 def make_env():
     keywords = {"opponents": "random", "reward": "books", "on_illegal": "raise", "history_length": 0}
-    return WithMask(gymnasium.make("authors_env:Authors-v0", game=RULES, terminate_on_cut_off=True, **keywords))
+    return WithMask(gymnasium.make("authors_env:Authors-v0", game=RULES, **keywords))
 
 
 def main(steps: int, games: int) -> None:

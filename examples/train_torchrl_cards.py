@@ -15,7 +15,6 @@ from torchrl.objectives.value import GAE
 
 import authors_env
 from authors_env.networks.cards import Cards
-from authors_env.networks.contract import NetworkSpec
 
 RULES = authors_env.Rules.preset("authors")
 ENVS, ROLLOUT, MINIBATCH = 256, 16, 512
@@ -24,7 +23,7 @@ LEARNING_RATE = 1e-2
 
 def make_env():
     # With autoreset off, TorchRL resets each finished game itself, and so reads the mask that goes with it.
-    keywords = {"reward": "books", "terminate_on_cut_off": True, "on_illegal": "raise", "autoreset_mode": "disabled"}
+    keywords = {"reward": "books", "on_illegal": "raise", "autoreset_mode": "disabled"}
     batch = gymnasium.make_vec("authors_env:Authors-v0", ENVS, opponents="closer", **keywords)
     env = GymWrapper(batch, categorical_action_encoding=True)
     masks = Composite(action_mask=Binary(shape=(ENVS, RULES.num_actions), dtype=torch.int8), shape=(ENVS,))
@@ -34,13 +33,7 @@ def make_env():
 
 
 def score(network, name: str, games: int) -> None:
-    @torch.no_grad()
-    def play(observations, masks):
-        legal = torch.as_tensor(masks).bool()
-        logits, _ = network(torch.as_tensor(observations), legal)
-        return logits.masked_fill(~legal, -torch.inf).argmax(dim=1).numpy()
-
-    print(authors_env.evaluate(play, against=["counter", "closer"], game=RULES, games=games, seed=0, name=name))
+    print(authors_env.evaluate(network, against=["counter", "closer"], game=RULES, games=games, seed=0, name=name))
 
 
 class Adapter(torch.nn.Module):
@@ -58,7 +51,7 @@ class Adapter(torch.nn.Module):
 
 def main(steps: int, games: int) -> None:
     torch.manual_seed(0)
-    network = Cards(NetworkSpec(RULES))
+    network = Cards(authors_env.network_spec(RULES))
     score(network, "untrained", games)
     body = TensorDictModule(Adapter(network), ["observation", "action_mask"], ["logits", "state_value", "mask"])
     actor = ProbabilisticActor(body, ["logits", "mask"], distribution_class=MaskedCategorical, return_log_prob=True)

@@ -50,7 +50,7 @@ class Seating:
         self._drivers = np.array([*(agent.driver for agent in kept), OUTSIDE], np.int8)
         in_python = [agent for agent in kept if agent.driver == OUTSIDE]
         self._all_compiled = not in_python
-        if any(getattr(agent, "needs_log", True) for agent in in_python):
+        if any(agent.needs_log for agent in in_python):
             self.tables.start_recording()
 
     def deal(self, rows: Rows, lineups: ArrayLike, deal_keys: ArrayLike, agent_keys: ArrayLike) -> None:
@@ -97,7 +97,7 @@ class Seating:
 
     def _asked_next(self, movers: list[int]) -> list[int]:
         """An agent behind a server waits until the others have moved, so that its requests go out together."""
-        return [index for index in movers if not getattr(self.agents[index], "concurrency", None)] or movers
+        return [index for index in movers if self.agents[index].concurrency is None] or movers
 
     def ask(self, agent: Agent, rows: Rows) -> Rows:
         """The actions of any agent for the seats on turn in `rows`, checked to be legal. Nothing is played."""

@@ -8,11 +8,12 @@ from authors_env.observation.layout import LEVELS
 
 _PASSED_ON = (
     "games", "seed", "partner", "seat", "sample", "trust_pickle", "trust_code",
-    "observation", "history_length", "reward",
+    "observation", "history_length", "recall", "reward",
 )  # fmt: skip
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its parser."""
     add = parser.add_argument
     add("agent", metavar="AGENT", help=AGENT_HELP)
     add("--dataset", required=True, metavar="ID", help="its name for Minari, like authors/closer-v0")
@@ -20,10 +21,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--partner", action="append", metavar="AGENT", help="in Literature, the teammates (default: as --against)")
     add_rules_flags(parser)
     add("--games", metavar="N", help="games, one episode each (default: 1000)")
-    add("--seed", metavar="S", help="fixes the deals and the agents' luck (default: 0)")
+    add("--seed", metavar="S", help="fixes the deals and the agents' random choices (default: 0)")
     add("--seat", metavar="N", help="the agent's seat (default: drawn for each game)")
     add("--observation", metavar="LEVEL", help=f"what the dataset holds: {', '.join(LEVELS)} (default: belief)")
     add("--history-length", metavar="N", help="events in each observation (default: 16)")
+    add("--recall", action="store_const", const=True, help="add the hand as dealt and the seat's own draws")
     add("--reward", metavar="KIND", help="win or books (default: win)")
     add("--sample", action="store_const", const=True, help="a network as AGENT draws its moves")
     add("--trust-pickle", action="store_true", help="load .zip saves, which can run any code")
@@ -31,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Record the dataset, and say where it is."""
     from authors_env.agents.names import own_rules
     from authors_env.envs.dataset import record
 

@@ -1,12 +1,12 @@
 """The PettingZoo AEC form. It checks the order of calls itself, since PettingZoo's wrappers cost more than a move."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from pettingzoo import AECEnv
 
 from authors_env.envs.all_seats import AllSeats, Observation
-from authors_env.envs.resets import not_reset
+from authors_env.envs.resets import Options, not_reset
 from authors_env.errors import AuthorsError, IllegalMove, brief
 
 
@@ -20,12 +20,17 @@ class AuthorsEnv(AllSeats, AECEnv[str, Observation, Any]):
         mask: With "observation", an observation is `{"observation": vector, "action_mask": mask}`.
             With "info" it is the vector, and the mask is `info["action_mask"]`.
         max_cycles: Lowers `max_asks` to this many for each player.
-        **keywords: The options of `Rules`, and `observation`, `history_length`, `version`, `reward`, `win_bonus`,
-            `terminate_on_cut_off`, `on_illegal` and `render_mode`.
+        **keywords: The options of `Rules`, and `observation`, `history_length`, `recall`, `version`, `reward`,
+            `win_bonus`, `terminate_on_cut_off`, `on_illegal` and `render_mode`.
     """
 
-    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Deal a game. A seed fixes it and all that follow; `options={"deck": cards}` gives the first hand's deal."""
+    def reset(self, seed: int | None = None, options: Options = None) -> None:
+        """Start a game.
+
+        Args:
+            seed: Fixes this game and all that follow. Without one, the deals go on from where they are.
+            options: `"deck"` gives the first hand's cards in dealing order, or `"game"` a `Game` to go on from.
+        """
         self._deal(seed, options)
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
@@ -42,7 +47,7 @@ class AuthorsEnv(AllSeats, AECEnv[str, Observation, Any]):
         """Play the action of `agent_selection`, which is None once the game is over."""
         game = self._game
         if game is None or not self.agents or self.settings.closed:
-            raise self._over()
+            raise self._why_no_step()
         mover = self.agent_selection
         # A wrapper may end the episode before the game is over.
         if self.terminations[mover] or self.truncations[mover]:
@@ -78,18 +83,14 @@ class AuthorsEnv(AllSeats, AECEnv[str, Observation, Any]):
     def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, dict[str, Any]]:
         """The observation, reward since its last move, termination, truncation and info of `agent_selection`."""
         if not self.agents:
-            raise self._over()
+            raise self._why_no_step()
         agent = self.agent_selection
         seen = self.observe(agent) if observe else None
-        return (
-            seen,
-            self._cumulative_rewards[agent],
-            self.terminations[agent],
-            self.truncations[agent],
-            self.infos[agent],
-        )
+        reward = self._cumulative_rewards[agent]
+        return seen, reward, self.terminations[agent], self.truncations[agent], self.infos[agent]
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        """Yield `agent_selection` until every agent has left the game, or `max_iter` times."""
         if self._game is None:
             raise not_reset()
         return self._movers(max_iter)

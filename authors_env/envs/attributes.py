@@ -1,6 +1,6 @@
 """A setting that is assigned to an environment takes effect or is refused. It is never stored and ignored."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from authors_env.envs.settings import KEYWORDS, Settings, checked_render_mode
 from authors_env.errors import AuthorsError
@@ -24,13 +24,13 @@ class _Fixed:
         # Not through `vars(env)`: once that is asked for, Python reads all of the object's attributes more slowly.
         self.name, self.store = name, f"_fixed_{name}"
 
-    def __get__(self, env: Any, _owner: type | None = None) -> Any:
+    def __get__(self, env: "Configured | None", _owner: type | None = None) -> object:
         value = self if env is None else getattr(env, self.store, _UNSET)
         if value is _UNSET:
             raise AttributeError(f"{type(env).__name__!r} object has no attribute {self.name!r}")
         return value
 
-    def __set__(self, env: Any, value: Any) -> None:
+    def __set__(self, env: "Configured", value: object) -> None:
         if env._sealed and getattr(env, self.store, _UNSET) != value:
             remedy = "give a seed" if self.name == "np_random" else "make a new one with the keywords that you want"
             raise AuthorsError(f"{self.name} cannot be set on this environment; {remedy}")
@@ -44,6 +44,7 @@ class Configured:
     _sealed = False
 
     def _seal(self) -> None:
+        """Refuse new values for the fixed settings from now on."""
         # A user's subclass may have a use of its own for a name like `reward`.
         self._sealed = type(self).__module__.startswith("authors_env.")
 

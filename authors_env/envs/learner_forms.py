@@ -1,4 +1,4 @@
-"""What the one-seat forms offer alike: changing the players, and for the batches, a view of each env."""
+"""What the one-seat forms share: Gymnasium's way of seeding, and for the batches, a view of each env."""
 
 import difflib
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from authors_env.support.seeds import checked_seed
 
 
 class GeneratorSeeded:
-    """Gymnasium lets a caller assign `np_random` in place of giving a seed. Our streams are keyed, so it gives one."""
+    """Gymnasium lets a caller assign `np_random` in place of giving a seed. The seed is then drawn from it."""
 
     _np_random: np.random.Generator | None
     _np_random_seed: int | None
@@ -32,19 +32,23 @@ class GeneratorSeeded:
     def np_random(self, generator: np.random.Generator) -> None:
         if not isinstance(generator, np.random.Generator):
             raise AuthorsError(f"np_random must be a numpy.random.Generator, not a {type(generator).__name__}")
-        self._np_random, self._np_random_seed, self._generator_assigned = generator, -1, True
+        self._np_random = generator
+        self._np_random_seed = -1  # Gymnasium's mark for a seed that is not known
+        self._generator_assigned = True
 
     def _seed_of_reset(self, seed: object) -> int | None:
         """The seed that a reset was given, or else one from a newly assigned generator."""
         chosen = None if seed is None else checked_seed(seed)
-        if chosen is None and self._generator_assigned:
+        if chosen is not None:
+            self._np_random, self._np_random_seed = seeding.np_random(chosen)
+        elif self._generator_assigned:
             chosen = int(self.np_random.integers(2**63))
         self._generator_assigned = False
         return chosen
 
 
 class LearnerBatch(WithOpponents):
-    """A native batch has no single envs in it, and answers for them."""
+    """The base of the native vector envs. They have no single envs in them, and so answer for those."""
 
     num_envs: int
     _episodes: Learners
@@ -67,10 +71,13 @@ class LearnerBatch(WithOpponents):
         return self._episodes.state()
 
     def _attribute_of_each(self, name: str, rows: list[int]) -> list[Any]:
-        learners = self._episodes
-        if name in ("seat", "players"):
-            learners.require_ready()
-            return learners.seats[rows].tolist() if name == "seat" else [learners.seating.names(row) for row in rows]
+        episodes = self._episodes
+        if name == "seat":
+            episodes.require_ready()
+            return list(episodes.seats[rows].tolist())
+        if name == "players":
+            episodes.require_ready()
+            return [episodes.seating.names(row) for row in rows]
         if name in ("observation_space", "action_space", "state_space"):
             return [getattr(self.settings, name)()] * len(rows)
         return [getattr(self, name)] * len(rows)
@@ -79,8 +86,8 @@ class LearnerBatch(WithOpponents):
         if set(rows) != set(range(self.num_envs)):
             raise AuthorsError(f"{what} applies to all the envs of a native batch; leave out indices")
 
-    def _set_for_all(self, name: str, value: Any) -> None:
-        """A name that is no setting is the caller's own, unless it looks like a slip of the pen."""
+    def _set_for_all(self, name: str, value: object) -> None:
+        """A name that is no setting is the caller's own, unless it looks like a misspelt setting."""
         if name not in SETTINGS and (near := difflib.get_close_matches(name.lower(), SETTINGS, n=1, cutoff=0.88)):
             raise AuthorsError(f"{name!r} is no setting; did you mean {near[0]!r}?")
         setattr(self, name, value)

@@ -139,7 +139,11 @@ class Learners(Episodes):
         """The observations and masks of these rows' learners, in new arrays."""
         return self.tables.observe(self.settings.encoding, rows, self.seats[rows])
 
-    def results(self, rows: Rows) -> dict[str, NDArray[np.float64] | Rows]:
+    def decided(self, ended: Rows) -> Rows:
+        """Those of these ended episodes that have an outcome, which one that the step limit stopped has not."""
+        return ended if self._step_limit is None else ended[self.tables.over[ended]]
+
+    def results(self, rows: Rows) -> dict[str, NDArray[np.generic]]:
         """The learners' win shares and books in these finished games."""
         rules, games = self.settings.rules, self.tables.games
         sides = self.seats[rows] % rules.sides

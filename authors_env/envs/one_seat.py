@@ -10,7 +10,7 @@ from authors_env.envs.attributes import SETTINGS, SingleGame, WithOpponents
 from authors_env.envs.learner_forms import GeneratorSeeded
 from authors_env.envs.learners import KEYWORDS, Learners
 from authors_env.envs.resets import given_start
-from authors_env.envs.settings import RENDER_FPS, RENDER_MODES, Settings
+from authors_env.envs.settings import RENDER_FPS, RENDER_MODES, Frame, Settings
 from authors_env.errors import IllegalMove
 from authors_env.game import Game
 from authors_env.moves import checked_action
@@ -28,7 +28,7 @@ class OneSeatEnv(GeneratorSeeded, SingleGame, WithOpponents, gymnasium.Env[Any, 
     Args:
         game: A preset's name, or `Rules`.
         opponents: An agent as `make_agent` takes it, or a list from which each seat of each game is drawn. A model
-            is seated as it is, and goes on changing while it learns; `frozen_copy` makes one that does not.
+            or a module is copied, so it does not change as the original learns.
         partner: The learner's teammates in Literature, given in the same way. None draws them from `opponents`.
         seat: The learner's seat. None draws it for each game.
         trust_pickle: Allows a `.zip` as an agent. Loading one runs code from the file.
@@ -43,8 +43,8 @@ class OneSeatEnv(GeneratorSeeded, SingleGame, WithOpponents, gymnasium.Env[Any, 
         self,
         game: str | Rules = "authors",
         *,
-        opponents: Any = "closer",
-        partner: Any = None,
+        opponents: object = "closer",
+        partner: object = None,
         seat: int | None = None,
         trust_pickle: bool = False,
         trust_code: bool = False,
@@ -65,18 +65,19 @@ class OneSeatEnv(GeneratorSeeded, SingleGame, WithOpponents, gymnasium.Env[Any, 
             record=True,
             threads=1,
         )
-        self._over = self._watched = False
+        self._over = False
+        self._game_was_read = False
         self._seal()
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
-        """A setting is claimed here, or the outermost wrapper would store it to no effect."""
+        """Gymnasium's way to set an attribute through wrappers. A setting is taken here, and not by a wrapper."""
         return super().set_wrapper_attr(name, value, force=force or name in SETTINGS)
 
     @property
     def game(self) -> Game:
         """The game in progress, with every hand in it. Read it; moves go through `step`."""
         self._episodes.require_ready()
-        self._watched = True
+        self._game_was_read = True
         return self._episodes.tables.game(0)
 
     @property
@@ -96,33 +97,38 @@ class OneSeatEnv(GeneratorSeeded, SingleGame, WithOpponents, gymnasium.Env[Any, 
         return self._episodes.seating.names(0)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Vector, dict[str, Any]]:
-        """Deal, and play up to the learner's first move. `options={"deck": cards}` gives the first hand's deal."""
-        start, ours = given_start(self.rules, options), self._seed_of_reset(seed)
-        super().reset(seed=None if seed is None else ours)
-        self._episodes.reset(self._episodes.tables.all_rows, [ours], [start])
-        self._over = self._watched = False
-        return self._report(False)
+        """Start a game, and play up to the learner's first move.
+
+        Args:
+            seed: Fixes this game and all that follow. Without one, the deals go on from where they are.
+            options: `"deck"` gives the first hand's cards in dealing order, or `"game"` a `Game` to go on from.
+                Unless `seat` is set, the learner takes the seat that is on turn in that game.
+        """
+        start = given_start(self.rules, options)
+        self._episodes.reset(self._episodes.tables.all_rows, [self._seed_of_reset(seed)], [start])
+        self._over = self._game_was_read = False
+        return self._report(replaced=False)
 
     def step(self, action: Any) -> tuple[Vector, float, bool, bool, dict[str, Any]]:
         """Play the learner's action, and the others' up to its next turn."""
-        learners, tables = self._episodes, self._episodes.tables
-        learners.require_open()
+        episodes, tables = self._episodes, self._episodes.tables
+        episodes.require_open()
         if self._over:
             raise IllegalMove("the game is over; call reset()")
         actions = np.array([checked_action(self.rules, action)], np.int64)
-        replaced = tables.find_illegal(actions, replace=self.settings.replace_illegal)
-        if replaced[0]:
+        illegal = tables.find_illegal(actions, replace=self.settings.replace_illegal).item()
+        if illegal:
             if not self.settings.replace_illegal:
                 raise tables.refusal(0, int(actions[0]))
             self.settings.warn_of_replacement()
-        outcome = learners.play(actions)
+        outcome = episodes.play(actions)
         terminated, truncated = outcome.terminated.item(), outcome.truncated.item()
         self._over = terminated or truncated
-        if self._watched:
+        if self._game_was_read:
             tables.game(0)  # keeps the `Game` that the caller holds level with the table
-        observation, info = self._report(replaced.item())
+        observation, info = self._report(replaced=illegal)
         if self._over:
-            info |= {name: values.item() for name, values in learners.results(tables.all_rows).items()}
+            info |= {name: values.item() for name, values in episodes.results(tables.all_rows).items()}
         return observation, outcome.rewards.item(), terminated, truncated, info
 
     def _report(self, replaced: bool) -> tuple[Vector, dict[str, Any]]:
@@ -138,7 +144,7 @@ class OneSeatEnv(GeneratorSeeded, SingleGame, WithOpponents, gymnasium.Env[Any, 
         """The whole truth, for critics; see `state_layout`."""
         return np.asarray(self._episodes.state()[0])
 
-    def render(self) -> Any:
+    def render(self) -> Frame:
         """The table as the learner sees it."""
         return self._episodes.render(0)
 

@@ -1,6 +1,5 @@
 """The agents that an environment was given, and the draw that seats them in each new game."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Literal
@@ -8,8 +7,9 @@ from typing import Literal
 import numpy as np
 
 from authors_env.agents.base import Agent
+from authors_env.agents.mixture import Mixture
 from authors_env.agents.names import make_agent
-from authors_env.agents.pickled import frozen_copy, is_model
+from authors_env.agents.pickled import can_learn, frozen_copy
 from authors_env.agents.program import ProgramAgent
 from authors_env.agents.seating import CALLER, Seating
 from authors_env.bots.baselines import OUTSIDE
@@ -23,10 +23,10 @@ DrawnFor = Literal["seat", "side", "table"]
 
 
 def _frozen(agent: object) -> object:
-    """A copy of a model or a module, so that it does not change while the original goes on learning."""
-    torch = sys.modules.get("torch")
-    is_module = torch is not None and isinstance(agent, torch.nn.Module)
-    return frozen_copy(agent) if is_module or is_model(agent) else agent
+    """A copy of a model or a module, which does not change as the original learns. A ready agent stays itself."""
+    if isinstance(agent, Mixture):
+        return Mixture(tuple(map(_frozen, agent.agents)), agent.weights)
+    return frozen_copy(agent) if can_learn(agent) and not isinstance(agent, Agent) else agent
 
 
 class _Pool:

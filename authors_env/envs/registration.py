@@ -7,8 +7,10 @@ from authors_env.rules import PRESETS
 
 
 def register_all() -> None:
+    """Register each preset's id, unless that has been done."""
     for game, preset in PRESETS.items():
-        name, keywords = f"{preset.env_name}-v0", {"game": game, "version": 0}
+        name = f"{preset.env_name}-v0"
+        keywords = {"game": game, "version": 0}
         if name in gymnasium.registry:
             continue
         gymnasium.register(

@@ -6,25 +6,25 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from authors_env.envs.learner_forms import LearnerBatch
 from authors_env.envs.learners import KEYWORDS, Learners
-from authors_env.envs.resets import given_start
-from authors_env.envs.settings import RENDER_FPS, Settings
+from authors_env.envs.resets import given_start, given_starts
+from authors_env.envs.settings import RENDER_FPS, Frame, Settings
 from authors_env.errors import AuthorsError
 from authors_env.rules import Rules
 from authors_env.support.values import flag
-from authors_env.tables.tables import Rows
+from authors_env.tables.tables import Flags, Rows
 
 
 class OneSeatVecEnv(LearnerBatch, VecEnv):
     """Many one-seat games, with masks for MaskablePPO and the episode statistics that `Monitor` would add.
 
-    A game that reaches `max_asks` has been paid its outcome, so its info has `cut_off`, and not the
-    `TimeLimit.truncated` on which SB3 adds the critic's estimate. It takes the arguments of `OneSeatEnv`, and these.
+    A finished game is dealt again in the same step. Its info has `win_share`, `books`, and `cut_off`, which says
+    whether it reached `max_asks`. The class takes the arguments of `OneSeatEnv`, and these.
 
     Args:
         n_envs: The number of games.
@@ -40,8 +40,8 @@ class OneSeatVecEnv(LearnerBatch, VecEnv):
         n_envs: int = 1,
         seed: int | None = None,
         *,
-        opponents: Any = "closer",
-        partner: Any = None,
+        opponents: object = "closer",
+        partner: object = None,
         seat: int | None = None,
         trust_pickle: bool = False,
         trust_code: bool = False,
@@ -69,7 +69,7 @@ class OneSeatVecEnv(LearnerBatch, VecEnv):
         )
         super().__init__(self._episodes.count, settings.observation_space(), settings.action_space())
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
-        self._actions: Any = None
+        self._actions: ArrayLike = ()
         self._returns = np.zeros(self.num_envs)
         self._started = time.time()
         if seed is not None:
@@ -82,9 +82,14 @@ class OneSeatVecEnv(LearnerBatch, VecEnv):
         return self._seeds
 
     def reset(self) -> NDArray[np.float32]:
+        """Start every game anew, by the last `seed` and `set_options`. An env's options are those of `OneSeatEnv`."""
         if len(self._options) != self.num_envs:
             raise AuthorsError(f"a list of options needs one for each of the {self.num_envs} envs")
-        starts = [given_start(self.rules, options) for options in self._options]
+        # One dict is copied for every env, and may itself have a list with an entry for each.
+        if self._options[0] and self._options[0].keys() & {"decks", "games"}:
+            starts = given_starts(self.rules, self._options[0], self.num_envs)
+        else:
+            starts = [given_start(self.rules, options) for options in self._options]
         seeds = self._seeds
         self._reset_seeds()
         self._reset_options()
@@ -93,37 +98,46 @@ class OneSeatVecEnv(LearnerBatch, VecEnv):
         observations, self.reset_infos = self._report(np.zeros(self.num_envs, np.bool_))
         return observations
 
-    def step_async(self, actions: Any) -> None:
+    def step_async(self, actions: ArrayLike) -> None:
+        """Keep an action for each game, for `step_wait` to play."""
         self._episodes.require_open()
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
+        """Play the kept actions, and the others' up to each learner's next turn."""
         outcome, replaced = self._episodes.step(self._actions)
         self._returns += outcome.rewards
         dones = outcome.terminated | outcome.truncated
         ended = np.flatnonzero(dones)
-        endings = self._end(ended) if len(ended) else []
+        endings = self._end(ended, ~outcome.terminated[ended]) if len(ended) else []
         observations, infos = self._report(replaced)
         for row, ending in zip(ended.tolist(), endings, strict=True):
             self.reset_infos[row] = {**infos[row], "illegal_action": False}
             infos[row] |= ending
         return observations, outcome.rewards, dones, infos
 
-    def _end(self, rows: Rows) -> list[dict[str, Any]]:
-        """Deal again in these finished games. Returns what their infos say of the games that ended."""
-        learners, elapsed = self._episodes, round(time.time() - self._started, 6)
-        vectors, results = learners.observe_some(rows)[0], learners.results(rows)
-        results["cut_off"] = learners.tables.truncated[rows]
-        endings, unfinished = [], ~learners.tables.over[rows]
-        for index, (row, timed_out) in enumerate(zip(rows.tolist(), unfinished.tolist(), strict=True)):
-            episode = {"r": round(float(self._returns[row]), 6), "l": int(learners.steps[row]), "t": elapsed}
-            ending = {"terminal_observation": vectors[index], "TimeLimit.truncated": timed_out, "episode": episode}
-            endings.append(ending if timed_out else ending | {name: one[index].item() for name, one in results.items()})
+    def _end(self, rows: Rows, timed_out: Flags) -> list[dict[str, Any]]:
+        """Deal again in these rows. Returns what their infos say of the episodes that ended."""
+        episodes = self._episodes
+        elapsed = round(time.time() - self._started, 6)
+        vectors, _ = episodes.observe_some(rows)
+        results = episodes.results(rows) | {"cut_off": episodes.tables.truncated[rows]}
+        decided = set(episodes.decided(rows).tolist())
+        endings = []
+        for index, row in enumerate(rows.tolist()):
+            ending = {
+                "terminal_observation": vectors[index],
+                "TimeLimit.truncated": bool(timed_out[index]),
+                "episode": {"r": round(float(self._returns[row]), 6), "l": int(episodes.steps[row]), "t": elapsed},
+            }
+            if row in decided:
+                ending |= {name: values[index].item() for name, values in results.items()}
+            endings.append(ending)
         self._returns[rows] = 0
-        learners.deal(rows)
+        episodes.deal(rows)
         return endings
 
-    def _report(self, replaced: NDArray[np.bool_]) -> tuple[NDArray[np.float32], list[dict[str, Any]]]:
+    def _report(self, replaced: Flags) -> tuple[NDArray[np.float32], list[dict[str, Any]]]:
         observations, masks = self._episodes.observe()
         self._episodes.show()
         return observations, [
@@ -131,12 +145,14 @@ class OneSeatVecEnv(LearnerBatch, VecEnv):
             for mask, seat, illegal in zip(masks, self._episodes.seats.tolist(), replaced.tolist(), strict=True)
         ]
 
-    def get_images(self) -> Sequence[Any]:
+    def get_images(self) -> Sequence[NDArray[np.uint8] | None]:
+        """A picture of each game in `rgb_array` mode, and otherwise None for each."""
         if self.render_mode != "rgb_array":
             return [None] * self.num_envs
         return self.env_method("render")
 
-    def render(self, mode: str | None = None) -> Any:
+    def render(self, mode: str | None = None) -> Frame:  # type: ignore[override]
+        """The pictures of all the games, tiled; in the `ansi` and `human` modes, the first game."""
         if self.render_mode in ("ansi", "human") and mode in (None, self.render_mode):
             return self._episodes.render(0)
         return super().render(mode)
@@ -150,9 +166,10 @@ class OneSeatVecEnv(LearnerBatch, VecEnv):
         return self._attribute_of_each(attr_name, list(self._get_indices(indices)))
 
     def has_attr(self, attr_name: str) -> bool:
+        """Whether `get_attr` knows this name."""
         return attr_name in ("seat", "players") or super().has_attr(attr_name)
 
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+    def set_attr(self, attr_name: str, value: object, indices: VecEnvIndices = None) -> None:
         """Set `opponents`, `partner` or `seat`, for all the envs. The other settings are refused."""
         self._require_all("set_attr", self._get_indices(indices))
         self._set_for_all(attr_name, value)

@@ -8,12 +8,12 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from authors_env.envs.learner_forms import GeneratorSeeded, LearnerBatch
 from authors_env.envs.learners import KEYWORDS, Learners
 from authors_env.envs.resets import given_starts
-from authors_env.envs.settings import RENDER_FPS, RENDER_MODES, Settings
+from authors_env.envs.settings import RENDER_FPS, RENDER_MODES, Frame, Settings
 from authors_env.errors import AuthorsError, IllegalMove, brief
 from authors_env.rules import Rules
 from authors_env.support.values import choice, flag
@@ -55,8 +55,8 @@ class OneSeatVectorEnv(GeneratorSeeded, LearnerBatch, VectorEnv[Vectors, Any, An
         game: str | Rules = "authors",
         num_envs: int = 1,
         *,
-        opponents: Any = "closer",
-        partner: Any = None,
+        opponents: object = "closer",
+        partner: object = None,
         seat: int | None = None,
         trust_pickle: bool = False,
         trust_code: bool = False,
@@ -90,89 +90,98 @@ class OneSeatVectorEnv(GeneratorSeeded, LearnerBatch, VectorEnv[Vectors, Any, An
         self.single_action_space = settings.action_space()
         self.single_state_space = settings.state_space()
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._over = np.zeros(self.num_envs, np.bool_)
+        self._over = np.zeros(self.num_envs, np.bool_)  # the games that wait to be dealt again
+        self._everywhere = np.ones(self.num_envs, np.bool_)
         self._seal()
 
     @cached_property
     def observation_space(self) -> spaces.Space[Any]:  # type: ignore[override]
-        """Built on first use: its bounds take more memory than the games do."""
+        """The space of a batch of observations. It is built on first use, since its bounds outweigh the games."""
         return batch_space(self.single_observation_space, self.num_envs)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Vectors, Infos]:
-        """With a list of seeds, env i plays the games of a single env with seed i of the list."""
-        learners, starts = self._episodes, given_starts(self.rules, options, self.num_envs)
+        """Start new games, and play each up to its learner's first move.
+
+        Args:
+            seed: One seed for the batch, or a list. With a list, env i plays the games of a single env with seed i.
+            options: `"deck"` or `"game"` as for a single env, or `"decks"` or `"games"` with one for each env.
+                `"reset_mask"` has a bool for each env, and only those that are true start anew.
+        """
+        episodes = self._episodes
+        starts = given_starts(self.rules, options, self.num_envs)
         chosen = self._reset_mask((options or {}).get("reset_mask"))
         seeds: Sequence[int | None] | None = None
         if isinstance(seed, list | tuple | range) or (isinstance(seed, np.ndarray) and seed.ndim):
-            seeds, self._generator_assigned = learners.checked_seeds(seed), False
-        elif (ours := self._seed_of_reset(seed)) is not None:
-            super().reset(seed=None if seed is None else ours)
-            seeds = learners.spread(ours)
-        learners.reset(np.flatnonzero(chosen), seeds, starts)
+            seeds = episodes.checked_seeds(seed)
+            self._generator_assigned = False
+        elif (batch_seed := self._seed_of_reset(seed)) is not None:
+            seeds = episodes.spread(batch_seed)
+        episodes.reset(np.flatnonzero(chosen), seeds, starts)
         self.closed = False
         self._over &= ~chosen
         return self._report(np.zeros(self.num_envs, np.bool_))
 
-    def _reset_mask(self, given: Any) -> Flags:
+    def _reset_mask(self, given: ArrayLike | None) -> Flags:
         mask = np.ones(self.num_envs, np.bool_) if given is None else np.asarray(given)
         if mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
             raise AuthorsError(f"reset_mask must be {self.num_envs} bools, one for each env, not {brief(given)}")
         return mask
 
-    def step(self, actions: Any) -> tuple[Vectors, NDArray[np.float64], Flags, Flags, Infos]:
-        """Play one action in each game. If any is refused, no game moves."""
-        learners, was_over = self._episodes, self._over
-        learners.require_open()
-        resting = np.flatnonzero(was_over)
-        if len(resting) and self.autoreset_mode == AutoresetMode.DISABLED:
-            raise IllegalMove(f"env {resting[0]}: the game is over; call reset(options={{'reset_mask': ...}})")
-        (rewards, terminated, truncated), replaced = learners.step(actions, was_over if len(resting) else None)
-        terminated[resting] = truncated[resting] = False
-        over = terminated | truncated
-        ended = np.flatnonzero(over)
-        decided = over & learners.tables.over  # a game that the step limit stopped has no outcome
-        rows = np.flatnonzero(decided)
-        ending = self._scattered(learners.results(rows), rows, decided) if len(rows) else {}
-        if self.autoreset_mode == AutoresetMode.SAME_STEP:
-            if len(ended):
-                ending = self._final_infos(ending, ended, over, replaced)
-                replaced[ended] = False
-                learners.deal(ended)
-        else:
-            self._over = over
-            if len(resting):
-                learners.deal(resting)
-        observations, infos = self._report(replaced)
-        return observations, rewards.astype(np.float64), terminated, truncated, infos | ending
+    def step(self, actions: ArrayLike) -> tuple[Vectors, NDArray[np.float64], Flags, Flags, Infos]:
+        """Play one action in each game, and the others' up to each learner's next turn.
 
-    def _scattered(self, columns: dict[str, NDArray[Any]], rows: Rows, present: Flags) -> Infos:
-        """Values for some rows, in Gymnasium's form: an array over all envs, beside `_name` that says where."""
+        If any action is refused, no game moves.
+        """
+        episodes = self._episodes
+        episodes.require_open()
+        ended_before = self._over.nonzero()[0]
+        if len(ended_before) and self.autoreset_mode == AutoresetMode.DISABLED:
+            raise IllegalMove(f"env {ended_before[0]}: the game is over; call reset(options={{'reset_mask': ...}})")
+        (rewards, terminated, truncated), replaced = episodes.step(actions, self._over if len(ended_before) else None)
+        if len(ended_before):
+            terminated[ended_before] = truncated[ended_before] = False
+            episodes.deal(ended_before)
+        over = terminated | truncated
+        ended = over.nonzero()[0]
+        endings = self._outcome_infos(ended) if len(ended) else {}
+        if self.autoreset_mode != AutoresetMode.SAME_STEP:
+            self._over = over
+        elif len(ended):
+            endings = self._final_infos(endings, ended, replaced)
+            replaced[ended] = False
+            episodes.deal(ended)
+        observations, infos = self._report(replaced)
+        return observations, rewards.astype(np.float64), terminated, truncated, infos | endings
+
+    def _for_some(self, rows: Rows, columns: dict[str, NDArray[Any]]) -> Infos:
+        """Infos for some rows, in Gymnasium's form: an array over all envs, beside a `_name` that says where."""
+        present = np.zeros(self.num_envs, np.bool_)
+        present[rows] = True
         infos = {}
         for name, values in columns.items():
-            infos[name] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
-            infos[name][rows], infos[f"_{name}"] = values, present.copy()
+            shape = self.num_envs, *values.shape[1:]
+            infos[name] = np.empty(shape, object) if values.dtype == object else np.zeros(shape, values.dtype)
+            infos[name][rows] = values
+            infos[f"_{name}"] = present.copy()
         return infos
 
-    def _final_infos(self, results: Infos, ended: Rows, over: Flags, replaced: Flags) -> Infos:
+    def _outcome_infos(self, ended: Rows) -> Infos:
+        decided = self._episodes.decided(ended)
+        return self._for_some(decided, self._episodes.results(decided)) if len(decided) else {}
+
+    def _final_infos(self, outcomes: Infos, ended: Rows, replaced: Flags) -> Infos:
         vectors, masks = self._episodes.observe_some(ended)
-        final_observations = np.full(self.num_envs, None, object)
-        for row, vector in zip(ended.tolist(), vectors, strict=True):
-            final_observations[row] = vector
-        last: Infos = {"action_mask": masks, "seat": self._episodes.seats[ended], "illegal_action": replaced[ended]}
-        return {
-            "final_obs": final_observations,
-            "_final_obs": over.copy(),
-            "final_info": self._scattered(last, ended, over) | results,
-            "_final_info": over.copy(),
-        }
+        last = {"action_mask": masks, "seat": self._episodes.seats[ended], "illegal_action": replaced[ended]}
+        infos = self._for_some(ended, {"final_obs": np.fromiter(vectors, object, len(ended))})
+        return infos | {"final_info": self._for_some(ended, last) | outcomes, "_final_info": infos["_final_obs"].copy()}
 
     def _report(self, replaced: Flags) -> tuple[Vectors, Infos]:
         observations, masks = self._episodes.observe()
         self._episodes.show()
         infos = {"action_mask": masks, "seat": self._episodes.seats.copy(), "illegal_action": replaced}
-        return observations, infos | {f"_{name}": np.ones(self.num_envs, np.bool_) for name in infos}
+        return observations, infos | {f"_{name}": self._everywhere.copy() for name in infos}
 
     def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
         """Each env's attribute, or the result of its method.
@@ -188,7 +197,7 @@ class OneSeatVectorEnv(GeneratorSeeded, LearnerBatch, VectorEnv[Vectors, Any, An
         """Each env's attribute. They differ in `seat` and `players`, and share the rest."""
         return self.call(name)
 
-    def set_attr(self, name: str, values: Any) -> None:
+    def set_attr(self, name: str, values: object) -> None:
         """Set `opponents`, `partner` or `seat`. A list has a value for each env, and they must be the same."""
         if isinstance(values, list | tuple):
             if len(values) != self.num_envs or any(value != values[0] for value in values):
@@ -199,14 +208,15 @@ class OneSeatVectorEnv(GeneratorSeeded, LearnerBatch, VectorEnv[Vectors, Any, An
             values = values[0]
         self._set_for_all(name, values)
 
-    def render(self) -> tuple[Any, ...] | None:
+    def render(self) -> tuple[Frame, ...] | None:
         """A frame for each env; in `human` mode the first env is shown."""
         if self.render_mode in (None, "human"):
             self._episodes.show()
             return None
         return tuple(self._episodes.render(row) for row in range(self.num_envs))
 
-    def close_extras(self, **_keywords: Any) -> None:
+    def close_extras(self, **_keywords: object) -> None:
+        """What `close` does: it closes the window and ends the agents' programs."""
         # Gymnasium also closes an env when it is collected, even one whose constructor refused its keywords.
         if hasattr(self, "_episodes"):
             self._episodes.close()

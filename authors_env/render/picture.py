@@ -39,7 +39,8 @@ class _Painter:
         return _MIDDLE[0] - 280 * math.sin(angle), _MIDDLE[1] + 190 * math.cos(angle)
 
     def seat(self, seat: int) -> None:
-        view, (x, y), side = self.view, self.place(seat), self.rules.side(seat)
+        view, side = self.view, self.rules.side(seat)
+        x, y = self.place(seat)
         lit = side in view.winners if view.over else seat == view.turn
         self.put(sprites.panel(_PLATE, _DARK, _GOLD if lit else "#3c5a4e", 3 if lit else 1, 12), (x, y))
         team = f", team {side}" if self.rules.teams else ""
@@ -72,8 +73,11 @@ class _Painter:
             self.write(f"Stock {self.view.stock_size}", (_MIDDLE[0] - 18, top + 104), 16, anchor="lm")
 
     def book(self, book: str, owners: dict[str, int | None], at: Point) -> None:
-        owner, colour = owners.get(book), sprites.INK if book in owners else _DIM
-        fill = "#14503b" if book not in owners else _DIM if owner is None else _SIDES[owner]
+        owner = owners.get(book)
+        if book in owners:
+            colour, fill = sprites.INK, _DIM if owner is None else _SIDES[owner]
+        else:
+            colour, fill = _DIM, "#14503b"
         self.put(sprites.panel(_TILE, fill, "#4f8f75", radius=6), at)
         x, y = at[0], at[1] - 7 * (book in owners)
         half, _, suit = book.partition("-")
@@ -121,6 +125,7 @@ class _Painter:
 
 
 def draw_table(view: View) -> Image.Image:
+    """The table as this seat sees it, in WIDTH by HEIGHT pixels."""
     painter = _Painter(view)
     for seat in range(view.rules.players):
         painter.seat(seat)

@@ -5,7 +5,6 @@ import sys
 import threading
 import time
 import warnings
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +12,11 @@ from numpy.typing import NDArray
 from authors_env.render.picture import draw_table
 from authors_env.view import View
 
-FRAMES_PER_SECOND = 2
-
 
 class _Window:
     """A Tk window. Opening one raises ImportError or OSError where that cannot be done."""
 
-    def __init__(self) -> None:
+    def __init__(self, frames_per_second: float) -> None:
         import tkinter
 
         if sys.platform == "darwin" and threading.current_thread() is not threading.main_thread():
@@ -33,7 +30,9 @@ class _Window:
         self._root.protocol("WM_DELETE_WINDOW", self.close)
         self._photo = tkinter.PhotoImage(master=self._root)
         tkinter.Label(self._root, image=self._photo, borderwidth=0).pack()
-        self._open, self._due = True, 0.0
+        self._frame_seconds = 1 / frames_per_second
+        self._open = True
+        self._due = 0.0  # when the next frame may be shown
 
     def show(self, view: View) -> None:
         """Hold the last frame for its time, so that people can follow. A window that was closed stays closed."""
@@ -45,7 +44,7 @@ class _Window:
             draw_table(view).save(frame, "PPM")
             self._photo.configure(data=frame.getvalue(), format="PPM")
             self._root.update()
-            self._due = time.monotonic() + 1 / FRAMES_PER_SECOND
+            self._due = time.monotonic() + self._frame_seconds
 
     def close(self) -> None:
         if self._open:
@@ -54,7 +53,10 @@ class _Window:
 
 
 class Screen:
-    def __init__(self) -> None:
+    """Renders the views of one environment. Its window shows at most `frames_per_second`."""
+
+    def __init__(self, frames_per_second: float) -> None:
+        self._frames_per_second = frames_per_second
         self._window: _Window | None = None
         self._printing = False
 
@@ -66,7 +68,7 @@ class Screen:
         """Show the table in a window, or print it where none can be opened."""
         if self._window is None and not self._printing:
             try:
-                self._window = _Window()
+                self._window = _Window(self._frames_per_second)
             except (ImportError, OSError) as error:
                 self._printing = True
                 warnings.warn(f"cannot open a window ({error}), so the table is printed", stacklevel=2)
@@ -76,10 +78,11 @@ class Screen:
             self._window.show(view)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         if self._window is not None:
             self._window.close()
             self._window = None
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Screen"], tuple[float]]:
         # A window cannot be copied: the copy opens its own when it first needs one.
-        return Screen, ()
+        return Screen, (self._frames_per_second,)

@@ -2,7 +2,6 @@
 
 import math
 from functools import cache, lru_cache
-from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -15,13 +14,14 @@ _FINE = 4
 
 
 @cache
-def font(size: int) -> Any:
+def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     """The font that Pillow carries, so that a picture does not depend on those of the system."""
     return ImageFont.load_default(size)
 
 
 @lru_cache(maxsize=256)
 def panel(size: tuple[int, int], fill: str, outline: str | None = None, width: int = 1, radius: int = 8) -> Image.Image:
+    """A rounded rectangle, with an `outline` that is `width` pixels thick."""
     large = Image.new("RGBA", (size[0] * _FINE, size[1] * _FINE))
     corners = (0, 0, large.width - 1, large.height - 1)
     ImageDraw.Draw(large).rounded_rectangle(corners, radius * _FINE, fill, outline, width * _FINE)
@@ -50,12 +50,9 @@ _OUTLINES = {
 _CLUB_LEAVES = ((0.5, 0.25), (0.26, 0.57), (0.74, 0.57))
 
 
-def suit_colour(suit: str) -> str:
-    return RED if suit in "DH" else INK
-
-
 @cache
 def suit_mark(suit: str, size: int, colour: str) -> Image.Image:
+    """The symbol of a suit, or with STAR of a joker, in a square of `size` pixels."""
     side = size * _FINE
     large = Image.new("RGBA", (side, side))
     draw = ImageDraw.Draw(large)
@@ -66,8 +63,12 @@ def suit_mark(suit: str, size: int, colour: str) -> Image.Image:
     return large.reduce(_FINE)
 
 
+def _blank_face() -> Image.Image:
+    return panel(CARD, PAPER, "#8d8877", radius=6).copy()
+
+
 def _joker_face(colour: str) -> Image.Image:
-    face = panel(CARD, PAPER, "#8d8877", radius=6).copy()
+    face = _blank_face()
     for place, letter in enumerate("JOKER"):
         ImageDraw.Draw(face).text((10, 12 + 13 * place), letter, colour, font(13), anchor="mm")
     face.alpha_composite(suit_mark(STAR, 34, colour), (22, 46))
@@ -76,10 +77,12 @@ def _joker_face(colour: str) -> Image.Image:
 
 @cache
 def card_face(card: str) -> Image.Image:
+    """The face of a card, by its name."""
     if card in JOKERS:
         return _joker_face((INK, RED)[JOKERS.index(card)])
     rank, suit = card.replace("T", "10")[:-1], card[-1]
-    colour, face = suit_colour(suit), panel(CARD, PAPER, "#8d8877", radius=6).copy()
+    colour = RED if suit in "DH" else INK
+    face = _blank_face()
     ImageDraw.Draw(face).text((11, 13), rank, colour, font(15 if rank == "10" else 19), anchor="mm")
     face.alpha_composite(suit_mark(suit, 14, colour), (4, 25))
     face.alpha_composite(suit_mark(suit, 34, colour), (22, 46))
@@ -88,6 +91,7 @@ def card_face(card: str) -> Image.Image:
 
 @cache
 def card_back(size: tuple[int, int]) -> Image.Image:
+    """The back of a card of this width and height."""
     return panel(size, "#8c2f39", PAPER, max(1, size[0] // 16), max(2, size[0] // 10))
 
 

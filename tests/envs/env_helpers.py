@@ -173,3 +173,9 @@ def bare(made):
 
 def states(made):
     return np.atleast_2d(bare(made).state())
+
+
+def threaded_results():
+    """It lives here so that a spawned process can run it without importing torch."""
+    runs = [started(form, "authors", num_envs=256, threads=2, observation="history") for form in (Batch, Vector)]
+    return [made.random_steps(3) for made in runs]

@@ -127,4 +127,3 @@ def test_among_opponents_every_row_is_the_callers_decision_and_no_reward_is_lost
         assert step.rewards[:, :sides] == pytest.approx(outcomes, abs=1e-6)
         assert batch.final_observations().any(axis=(1, 2)).tolist() == step.terminated.tolist()
         finished += step.terminated.sum()
-    assert pool[2] in batch._episodes.seating.agents

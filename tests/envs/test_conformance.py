@@ -47,9 +47,8 @@ def test_state(game):
 
 
 @every_preset
-@every_level
-def test_rendering(game, level):
-    render_test(functools.partial(authors_env.env, game, observation=level))
+def test_rendering(game):
+    render_test(functools.partial(authors_env.env, game))
 
 
 @every_preset

@@ -140,6 +140,19 @@ def test_options_still_apply_after_a_seeded_reset(form, game):
 
 
 @every_form
+def test_recall_appends_its_parts_in_every_form(form):
+    def first_vector(**keywords):
+        seen = form("go-fish", **keywords).reset(0)
+        while not isinstance(seen, np.ndarray):
+            seen = next(iter(seen.values() if isinstance(seen, dict) else seen))
+        return np.atleast_2d(seen)[0]
+
+    plain, recalling = first_vector(), first_vector(recall=True)
+    assert_same(recalling[: len(plain)], plain)
+    assert recalling[observation_layout("go-fish", recall=True)["dealt"].slice].sum() == Rules("go-fish").hand_size
+
+
+@every_form
 def test_an_unseeded_reset_goes_on_from_the_seed(form):
     first, second = started(form, "authors"), started(form, "authors")
     before = states(first)

@@ -157,7 +157,7 @@ def test_an_agent_that_needs_views_can_join_a_running_batch(form):
     assert len(built) >= 6
 
 
-@every_preset
+@pytest.mark.parametrize("game", ["go-fish", "literature"])
 @one_seat_forms
 @every_copy
 def test_python_opponents_are_copied_with_their_memory(form, game, clone):

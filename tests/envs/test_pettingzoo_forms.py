@@ -136,7 +136,7 @@ def test_players_who_always_miss_are_cut_off_with_observations_in_bounds(game):
         observation, _, terminated, truncated, _ = env.last()
         assert env.observation_space(name).contains(observation)
         assert env.state_space.contains(env.state())
-        assert (terminated, truncated) == (False, asks == max_asks)
+        assert (terminated, truncated) == (asks == max_asks, asks == max_asks)
         asks += not truncated
         env.step(None if truncated else a_miss(env.game))
     assert asks == max_asks

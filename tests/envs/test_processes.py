@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from env_helpers import Batch, Vector, assert_same, started
+from env_helpers import assert_same, threaded_results
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv
@@ -19,11 +19,6 @@ START_METHODS = [method for method in ("fork", "spawn") if method in multiproces
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded, use of fork")
 
 
-def threaded_results():
-    runs = [started(form, "authors", num_envs=256, threads=2, observation="history") for form in (Batch, Vector)]
-    return [made.random_steps(3) for made in runs]
-
-
 @pytest.mark.parametrize("method", START_METHODS)
 def test_threaded_batches_run_in_a_child_of_a_process_that_has_run_them(method):
     expected = threaded_results()
@@ -31,7 +26,9 @@ def test_threaded_batches_run_in_a_child_of_a_process_that_has_run_them(method):
         assert_same(pool.apply_async(threaded_results).get(timeout=300), expected)
 
 
-@pytest.mark.parametrize("method", START_METHODS)
+@pytest.mark.parametrize(
+    "method", [pytest.param(method, marks=[pytest.mark.slow] * (method == "spawn")) for method in START_METHODS]
+)
 def test_maskable_ppo_trains_on_eight_player_literature_in_subprocesses(method):
     threaded_results()
     env = make_vec_env(
@@ -90,8 +87,13 @@ def first_observation(keywords):
 
 WITHOUT_TORCH = """
 import sys
-for name in ("torch", "stable_baselines3", "sb3_contrib", "matplotlib", "safetensors"):
-    sys.modules[name] = None
+
+class Absent:
+    def find_spec(name, *_):
+        if name in ("torch", "stable_baselines3", "sb3_contrib", "matplotlib", "safetensors"):
+            raise ModuleNotFoundError(name)
+
+sys.meta_path.insert(0, Absent)
 import gymnasium, authors_env
 
 env = authors_env.env(render_mode="rgb_array")

@@ -34,7 +34,7 @@ def test_the_mask_in_the_info_is_the_mask_in_the_observation(game):
 @replacing
 @pytest.mark.filterwarnings("ignore:Action mask numpy array is all zeros")
 def test_pettingzoos_checks_pass():
-    api_test(authors_env.env(mask="info", max_asks=40, terminate_on_cut_off=True), num_cycles=100)
+    api_test(authors_env.env(mask="info", max_asks=40), num_cycles=100)
     parallel_api_test(authors_env.parallel_env(mask="info", max_asks=40, on_illegal="replace"), num_cycles=100)
 
 

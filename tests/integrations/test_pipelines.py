@@ -35,8 +35,7 @@ def run_example(name, folder, *arguments):
     "name",
     [
         "maskable_ppo",
-        "torchrl_cards",
-        *(pytest.param(name, marks=pytest.mark.slow) for name in ("torchrl", "tianshou")),
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("torchrl_cards", "torchrl", "tianshou")),
     ],
 )
 def test_a_light_example_trains_with_masks_and_is_scored(name, tmp_path):

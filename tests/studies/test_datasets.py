@@ -55,7 +55,7 @@ def assert_replays(dataset):
     [
         "closer",
         "counter --game go-fish --set players=2 --against random --against greedy --observation history --reward books",
-        "closer --game literature --partner counter --against forgetful --seat 1 --history-length 3",
+        "closer --game literature --partner counter --against forgetful --seat 1 --history-length 3 --recall",
         "random --against random --set max_asks=20 --observation Knowledge",
     ],
 )
@@ -65,7 +65,7 @@ def test_minari_opens_a_dataset_and_its_environment_plays_it_again(words, capsys
     assert list(minari.list_local_datasets()) == ["cards/mine-v0"]
     dataset = minari.load_dataset("cards/mine-v0")
     assert dataset.total_episodes == 5
-    assert dataset[0].truncations[-1] == ("max_asks" in words)
+    assert (dataset[0].terminations[-1], dataset[0].truncations[-1]) == (True, "max_asks" in words)
     assert_replays(dataset)
 
 
@@ -152,10 +152,41 @@ def test_a_dataset_is_never_overwritten():
     assert minari.load_dataset("mine-v0").total_episodes == 1
 
 
-def test_a_stored_dataset_of_format_1_still_replays(store):
-    shutil.copytree(ROOT / "tests" / "data" / "dataset-v1", store / "dataset-v1")
-    dataset = minari.load_dataset("dataset-v1")
-    assert dataset.storage.metadata["authors_env"]["format"] == 1
+@pytest.mark.parametrize("namespace", ["t", "data", "cards/data"])
+def test_a_namespace_that_would_break_minaris_listing_is_folded_into_the_name(namespace):
+    stored_id = namespace.replace("/", "-") + "-full-v0"
+    with pytest.warns(UserWarning, match=f"the ID will be {stored_id}"):
+        dataset = record("closer", f"{namespace}/full-v0", game=SMALL, games=1)
+    assert list(minari.list_local_datasets()) == [dataset.spec.dataset_id] == [stored_id]
+
+
+@pytest.mark.parametrize("limit", [100, 30_000, 400_000])
+def test_a_file_that_cannot_grow_is_reported_and_leaves_nothing(limit, store, monkeypatch):
+    resource = pytest.importorskip("resource")
+    monkeypatch.setattr("authors_env.envs.dataset._SIDE_BY_SIDE", 2)
+    record("closer", "warm-v0", game=SMALL, games=1)  # so that no kernel is saved under the limit
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limits[1]))
+    try:
+        with pytest.raises(AuthorsError, match=r"cannot write the dataset mine-v0: .*too large"):
+            record("closer", "mine-v0", game=SMALL, games=100, progress=False)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert os.listdir(store) == ["warm-v0"]
+
+
+def test_a_run_folder_with_a_comma_in_its_name_plays_on_both_sides(tmp_path):
+    (tmp_path / "lr=1,wide").mkdir()
+    shutil.copy(ROOT / "checkpoints" / "panel-v1" / "go-fish-self-play.safetensors", "lr=1,wide/final.safetensors")
+    assert main(["record", "lr=1,wide", "--against", "lr=1,wide", "--games", "1", "--dataset", "mine-v0"]) == 0
+    assert minari.load_dataset("mine-v0").recover_environment().reset(seed=0)[1]["action_mask"].any()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_dataset_of_each_format_still_replays(version, store):
+    shutil.copytree(ROOT / "tests" / "data" / f"dataset-v{version}", store / f"dataset-v{version}")
+    dataset = minari.load_dataset(f"dataset-v{version}")
+    assert dataset.storage.metadata["authors_env"]["format"] == version
     assert_replays(dataset)
 
 
