@@ -3,6 +3,7 @@
 import argparse
 import errno
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -59,6 +60,13 @@ def _complain(message: object) -> None:
         print(f"authors: {message}", file=sys.stderr)
 
 
+def _escape_what_cannot_be_encoded() -> None:
+    """A pipe on Windows takes only its code page, and a player or a folder may have any name."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
 def _give_up_on_stdout() -> None:
     """Python flushes standard output once more at exit, which would fail again."""
     try:
@@ -88,7 +96,12 @@ def _status(argv: Sequence[str] | None) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status. To every command, SIGTERM and SIGHUP look like Ctrl-C."""
+    """Run a command and return its exit status. To every command, SIGTERM and SIGHUP look like Ctrl-C.
+
+    Args:
+        argv: The words after `authors`; by default those of this process.
+    """
+    _escape_what_cannot_be_encoded()
     with signals_as_interrupts() as received:
         status = _status(argv)
     return _SIGNALLED + received[0] if received and status else status

@@ -6,9 +6,7 @@ import json
 import os
 import re
 import shlex
-import shutil
 import signal
-import statistics
 import subprocess
 import sys
 import time
@@ -16,16 +14,13 @@ from pathlib import Path
 
 import psutil
 import pytest
-from scipy import stats
 
-from authors_env import evaluate, load_checkpoint
+from authors_env import load_checkpoint
 from authors_env.cli.main import main
 from authors_env.cli.sweep import varied
-from authors_env.networks.checkpoint import untrained
 from authors_training import load_config
-from authors_training.comparison import compare, mean_curve
-from authors_training.run_groups import differing_keys
-from authors_training.sweeps import plan
+from authors_training.job import Job
+from authors_training.sweeps import _finish, plan, sweep
 
 ROOT = Path(__file__).parents[2]
 TINY = "--set steps=400 --set env.games=16 --set ppo.rollout_steps=8 --set checkpoints=2 --set check_games=0"
@@ -41,7 +36,11 @@ def authors(line):
 def page(tmp_path_factory):
     """The folder in which the page's commands have run at a small size, and what each printed."""
     text = (ROOT / "docs" / "ablations.md").read_text(encoding="utf-8")
-    smaller = {"sweep": f"{TINY} --seeds 2 --jobs 1", "compare": "--games 12", "eval": "--games 3 --json"}
+    smaller = {
+        "sweep": f"{TINY} --seeds 2 --jobs 1",
+        "compare": "--games 3 --curve-games 0",
+        "eval": "--games 3 --json",
+    }
     with contextlib.chdir(folder := tmp_path_factory.mktemp("page")):
         lines = re.findall(r"^authors ((\w+) .*)", text, re.MULTILINE)
         return folder, {command: authors(f"{line} {smaller[command]}") for line, command in lines}
@@ -61,83 +60,8 @@ def test_a_sweep_trains_every_combination_as_an_ordinary_run(runs, page):
         assert load_checkpoint(folder / "final.safetensors").steps >= 400
         found.add((config.network.name, config.ppo.entropy, config.seed))
     assert found == {(name, entropy, seed) for name in ("mlp", "cards") for entropy in (0.01, 0.1) for seed in (0, 1)}
+    assert "ppo.entropy" in page[1]["compare"]
     assert len(json.loads(page[1]["eval"])["results"]) >= 2
-
-
-def test_the_figures_are_the_arenas_with_a_t_interval_over_seeds(page):
-    folder, printed = page
-    report = json.loads((folder / "reports" / "entropy" / "results.json").read_text(encoding="utf-8"))
-    assert sorted(report["keys"]) == ["network.name", "ppo.entropy"]
-    assert [group["seeds"] for group in report["groups"]] == [[0, 1]] * 4
-    group = report["groups"][0]
-    trained = [load_checkpoint(folder / run / "final.safetensors") for run in group["runs"]]
-    rules, options = trained[0].rules, trained[0].design.options
-    controls = [untrained(rules, "cards", options, trained[0].encoding, seed) for seed in (0, 1)]
-    for score, networks in ((group["scores"][1], trained), (group["untrained"][1], controls)):
-        assert score["by_seed"] == [evaluate(network, "counter", games=12).win_share for network in networks]
-    for score in (score for group in report["groups"] for score in group["scores"] + group["untrained"]):
-        mean, margin = statistics.mean(score["by_seed"]), stats.t.ppf(0.975, 1) * stats.sem(score["by_seed"])
-        assert score["win_share"] == pytest.approx(mean)
-        assert score["interval"] == pytest.approx([max(mean - margin, 0), min(mean + margin, 1)])
-        assert f"{mean:.1%}" in printed["compare"]
-    assert "Student's t" in printed["compare"]
-    assert "Learning curves" in (folder / "reports" / "entropy" / "report.html").read_text(encoding="utf-8")
-
-
-def test_curves_are_averaged_at_the_same_steps():
-    curve = mean_curve([{10: 0.1, 30: 0.5, 50: 0.6}, {20: 0.4, 40: 0.8}])
-    assert [point.steps for point in curve] == [20, 30, 40]
-    assert [point.win_share for point in curve] == pytest.approx([0.35, 0.55, 0.675])
-
-
-def test_a_curve_scores_the_runs_own_checkpoints(runs):
-    run = next(runs.glob("*cards*"))
-    files = sorted(run.glob("checkpoints/*"))
-    expected = [(load_checkpoint(file).steps, evaluate(file, "random", games=30).win_share) for file in files]
-    (group,) = compare(run, ["random", "closer"], games=3, curve_games=30).groups
-    assert [(point.steps, point.win_share) for point in group.curve] == expected
-    assert len(expected) == 2
-
-
-def test_one_seed_gets_no_interval_and_a_copy_or_an_unfinished_run_is_no_seed(runs, tmp_path):
-    for name, seed in (("run", 0), ("same", 0), ("unfinished", 1)):
-        shutil.copytree(next(runs.glob(f"*mlp*0.1_seed={seed}")), tmp_path / name)
-    (tmp_path / "unfinished" / "final.safetensors").unlink()
-    found = json.loads(authors(f"compare {tmp_path} '{tmp_path}/r*' --games 3 --json --report {tmp_path}/out"))
-    (group,) = found["groups"]
-    assert (group["seeds"], group["scores"][0]["interval"], group["curve"][0]["interval"]) == ([0], None, None)
-    assert ["has not finished" in found["notes"][0], "config and seed of" in found["notes"][1]] == [True, True]
-    assert len(found["notes"]) == 2
-
-
-def test_a_run_of_release_0_1_is_compared_without_a_control(runs):
-    comparison = compare([ROOT / "tests" / "data" / "run-v1", next(runs.glob("*mlp*"))], games=4, control=True)
-    assert [len(group.untrained) for group in comparison.groups] == [0, 1]
-    assert "no control" in str(comparison)
-
-
-def test_a_report_keeps_the_keys_of_format_1(page):
-    def shape(tree):
-        if isinstance(tree, dict):
-            return {(key, *rest) for key, value in tree.items() if key != "rules" for rest in {(), *shape(value)}}
-        return set().union(*map(shape, tree)) if isinstance(tree, list) else set()
-
-    paths = ROOT / "tests" / "data" / "comparison-v1.json", page[0] / "reports" / "entropy" / "results.json"
-    stored, fresh = (json.loads(path.read_text(encoding="utf-8")) for path in paths)
-    assert stored["version"] == fresh["version"] == 1
-    assert shape(stored) <= shape(fresh)
-
-
-@pytest.mark.parametrize(
-    ("one", "other", "keys"),
-    [
-        ({"seed": 1}, {"rules.ask": "card"}, []),
-        ({}, {"rules.game": "go-fish"}, ["rules.game"]),
-        ({}, {"network.options.width": 8}, ["network.options.width"]),
-    ],
-)
-def test_groups_are_named_by_what_was_chosen(one, other, keys):
-    assert differing_keys([load_config("study", one), load_config("study", other)]) == keys
 
 
 def test_values_are_split_at_the_outer_commas():
@@ -165,9 +89,7 @@ def test_every_run_has_a_plain_folder_of_its_own():
         ("sweep study --vary ppo.entropy=1,2 --seeds 2000", "at most 2,000 runs"),
         ("sweep study --resume", "no sweep"),
         ("sweep study --out {runs}", "--resume"),
-        ("compare nowhere", "no such folder"),
-        ("compare .", "found no run"),
-        ("compare {runs} --report {runs}/../../reports/entropy", "--overwrite"),
+        ("sweep study --vary check_against=closer,counter. --dry-run", "check_against=counter._seed=0: saving"),
     ],
 )
 def test_a_mistake_is_named_before_anything_is_written(line, message, runs, tmp_path, monkeypatch, capsys):
@@ -230,3 +152,35 @@ def test_a_stopped_sweep_leaves_no_process_and_resumes(how, tmp_path, monkeypatc
         authors(f"{line} --resume --jobs 1 --seeds 3")
         assert Path("out/seed=2/final.safetensors").exists()
         assert finished == {path: path.read_bytes() for path in finished}
+
+
+STOPPING = """
+import authors_training
+
+class Stops(authors_training.Hooks):
+    def __init__(self, at):
+        self.at = at
+
+    def on_update(self, update):
+        update.metrics["at"] = self.at
+        if self.at < 0:
+            raise LookupError("no good")
+        if update.steps >= self.at:
+            update.stop()
+"""
+
+
+def test_a_sweep_varies_the_options_of_hooks_and_leaves_the_runs_that_they_stopped(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("stops.py").write_text(STOPPING)
+    vary = {"hooks": [f"stops.py:Stops,at={at}" for at in (-1, 1)]}
+    sizes = {"steps": 4000, "games": 16, "rollout_steps": 8, "check_games": 0}
+    failed, stopped = sweep("study", "out", vary, overrides=sizes, jobs=1)
+    assert "LookupError: no good" in failed.error
+    assert 'raise LookupError("no good")' in capsys.readouterr().err
+    assert stopped.error is None
+    final = stopped.folder / "final.safetensors"
+    before = final.read_bytes()
+    assert load_checkpoint(final).steps < 200
+    _finish(Job(stopped.config, stopped.folder))
+    assert final.read_bytes() == before

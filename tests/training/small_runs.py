@@ -1,11 +1,13 @@
 """Configs and networks for runs that take a moment."""
 
 import csv
+from pathlib import Path
 
 import torch
 
 from authors_training.config_file import config_from
 
+DATA = Path(__file__).parents[1] / "data"
 TRAINERS = ["maskable-ppo", "self-play"]
 NET = """
 import pathlib
@@ -37,6 +39,11 @@ def small(trainer="self-play", **overrides):
 def rows(folder):
     with (folder / "metrics.csv").open() as file:
         return list(csv.DictReader(file))
+
+
+def updates(folder):
+    """The rows without that of the check at step 0."""
+    return [row for row in rows(folder) if row["steps"] != "0"]
 
 
 def contents(folder):

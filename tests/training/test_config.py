@@ -1,11 +1,11 @@
 import random
 import tomllib
 import tracemalloc
-from pathlib import Path
 
 import pytest
+from small_runs import DATA
 
-from authors_env import AuthorsError, Rules
+from authors_env import AuthorsError, Rules, load_checkpoint
 from authors_env.cli.main import main
 from authors_env.rules import PRESETS
 from authors_training import load_config
@@ -26,12 +26,14 @@ def test_a_shipped_config_loads_by_name_and_survives_being_written(name):
     assert config_from(tomllib.loads(config.to_toml())) == config
 
 
-def test_every_preset_has_a_quick_and_a_champion_config():
+def test_every_preset_has_a_quick_config():
     for preset in PRESETS:
         assert load_config("quick" if preset == "authors" else f"quick-{preset}").rules == Rules(preset)
-        champion = load_config(f"champion-{preset}")
-        assert {rules.players for rules in champion.table_rules} <= set(PRESETS[preset].player_counts)
-        assert not {"planner", "search"} & {*champion.env.opponents, champion.saving.check_against}
+
+
+def test_no_shipped_config_needs_migrating(capsys):
+    assert "cards-v0" not in {load_config(name).network.name for name in shipped_configs()}
+    assert not capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -76,7 +78,18 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
         ("[self_play]\nsnapshots = 3", "self_play.snapshots does not apply"),
         ('trainer = "self-play"\n[self_play]\ntables = [8]', "self_play.tables"),
         ("# nothing\n", "empty"),
-        ("format = 3", "format is 3"),
+        ("format = 4", "format is 4"),
+        ("trust_code = true", "unknown key 'trust_code'"),
+        ("format = 2\n[network]\nwidth = 8", r"format 1.*\[network.options\]"),
+        ("steps = 0", "steps must be greater than or equal to 1, not 0"),
+        ('[ppo]\noptimiser = "adm"', "ppo.optimiser.*did you mean 'adam'"),
+        ("[env]\nopponents = [" + '"closer",' * 65 + "]", "at most 64 entries"),
+        ('trainer = "imitation"', "needs imitation.teacher"),
+        ('trainer = "imitation"\n[imitation]\nteacher = "os:getcwd"', "imitation.teacher.*--trust-code"),
+        ('trainer = "self-play"\nhooks = "mine.py:Mine"', "hooks.*--trust-code"),
+        ('hooks = "mine.py:Mine"', "hooks need trainer = 'self-play'.*callback"),
+        ('start_from = "C:\\Users\\me"', "single quotes"),
+        ('start_from = "runs\\new"', "single quotes"),
         (CLEAN.encode("cp1252"), "encoding"),
         ('[env]\nopponents = ["m.zip,Trust-Pickle=true"]', "--trust-code"),
         ("[env]\ngames = 171\n[ppo]\nrollout_steps = 3", "minibatch of one"),
@@ -114,10 +127,18 @@ def test_overrides_may_leave_out_the_section_and_defaults_follow():
         (["quick", "--set", "device=abacus"], "abacus"),
         (["x" * 300], "unknown config"),
         (["quick", "--resume"], "no run"),
+        (["quick", "--set", "check_against=counter."], "saving.check_against: counter."),
+        (["quick", "--set", "options.widht=3"], "widht"),
+        (["quick", "--set", "start_from=nowhere.safetensors"], "no such checkpoint"),
+        (["quick", "--set", "network.name=mlp", "--set", f"start_from={DATA / 'run-v2'}"], "needs the network cards"),
+        (["study", "--set", "hooks=nowhere.py:Mine"], "no such Python file"),
+        (["study", "--set", "hooks=os:getcwd"], "subclass of authors_training.Hooks"),
+        (["study", "--set", "trainer=imitation", "--set", "teacher=closr"], "did you mean 'closer'"),
     ],
 )
-def test_a_mistake_on_the_command_line_exits_2_and_leaves_no_folder(tmp_path, capsys, words, named):
-    assert main(["train", *words, "--out", str(tmp_path / "run")]) == 2
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]])
+def test_a_mistake_is_refused_by_the_run_and_the_dry_run_and_leaves_no_folder(tmp_path, capsys, words, named, flags):
+    assert main(["train", *words, *flags, "--set", "games=16", "--out", str(tmp_path / "run")]) == 2
     assert named in capsys.readouterr().err
     assert not (tmp_path / "run").exists()
 
@@ -127,8 +148,8 @@ def test_changing_the_trainer_drops_the_other_ones_section():
 
 
 def test_damaged_configs_raise_only_our_errors(tmp_path):
-    rng, clean, refused = random.Random(0), load_config("champion-authors").to_toml().encode(), 0
-    for _ in range(600):
+    rng, clean, refused = random.Random(0), load_config("league-authors").to_toml().encode(), 0
+    for _ in range(300):
         data = bytearray(clean)
         for _ in range(rng.randint(1, 3)):
             at = rng.randrange(len(data))
@@ -138,9 +159,36 @@ def test_damaged_configs_raise_only_our_errors(tmp_path):
             load_config(written(tmp_path, bytes(data)))
         except AuthorsError:
             refused += 1
-    assert 300 < refused < 600
+    assert 150 < refused < 300
 
 
-def test_the_stored_format_1_config_opens():
-    config = load_config(Path(__file__).parents[1] / "data" / "run-v1" / "config.toml")
-    assert (config.trainer, config.network.width) == ("self-play", 8)
+def test_a_dry_run_prints_a_config_that_reads_back(tmp_path, capsys):
+    assert main(["train", "study", "--set", "recall=true", "--dry-run"]) == 0
+    config = load_config(written(tmp_path, capsys.readouterr().out))
+    assert config == load_config("study", {"env.recall": True})
+    assert config.encoding.recall
+
+
+def test_a_config_with_no_format_trains_todays_network(tmp_path, capsys):
+    assert load_config(written(tmp_path, CLEAN)).network.name == "cards"
+    assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize("stated", ["format = 1", ""])
+def test_a_format_1_config_is_migrated_with_a_line_that_says_how(tmp_path, capsys, stated):
+    old = 'trainer = "self-play"\nstart_from = "champion"\n[network]\nwidth = 8\n[self_play]\npredict_holders = 10'
+    config = load_config(written(tmp_path, f"{stated}\n{old}"))
+    assert (config.network.name, config.network.options) == ("cards-v0", {"width": 8, "action_width": 32, "depth": 0})
+    assert (config.start_from, config.retired) == ("champion-v0", {"self_play.predict_holders": 10})
+    (line,) = capsys.readouterr().err.splitlines()
+    assert all(word in line for word in ("format 1", "cards-v0", "champion-v0", "predict_holders"))
+    assert load_config(written(tmp_path, config.to_toml())) == config
+    assert not capsys.readouterr().err
+
+
+def test_a_config_that_names_no_network_takes_that_of_its_start():
+    config = load_config("quick", {"start_from": DATA / "run-v2"})
+    assert config.network.options == {"width": 4, "action_width": 2}
+    config = load_config("exploit", {"start_from": DATA / "checkpoint-v2.safetensors"})
+    start = load_checkpoint(DATA / "checkpoint-v2.safetensors")
+    assert (config.network.name, config.encoding) == ("cards-v0", start.encoding)

@@ -7,7 +7,7 @@ import tomli_w
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, TypeAdapter
 
 from authors_env.errors import AuthorsError
-from authors_env.networks.design import network_name
+from authors_env.networks.factory import network_name
 from authors_env.observation.layout import LEVELS, MAX_HISTORY_LENGTH, Encoding
 from authors_env.rules import Rules
 from authors_training.config_types import PAST as PAST
@@ -124,10 +124,12 @@ class Config:
     def _check_trainer(self) -> None:
         if self.trainer == IMITATION and self.imitation.teacher == "":
             raise AuthorsError(f"trainer = {IMITATION!r} needs imitation.teacher, the agent whose moves are learnt")
-        if self.hooks and self.trainer != SELF_PLAY:
-            raise AuthorsError(f"hooks need trainer = {SELF_PLAY!r}")
         if self.trainer != MASKABLE_PPO:
             return
+        if self.hooks:
+            raise AuthorsError(
+                f"hooks need trainer = {SELF_PLAY!r}; this one takes SB3's callbacks, as train(..., callback=...)"
+            )
         for key, agents in (("env.opponents", self.env.opponents), ("env.partner", self.env.partner)):
             if SELF in agents or PAST in agents:
                 raise AuthorsError(f"{key}: {SELF!r} and {PAST!r} need trainer = {SELF_PLAY!r}")
@@ -145,8 +147,7 @@ class Config:
     @property
     def encoding(self) -> Encoding:
         """The settings of the learner's observation."""
-        recall = {"recall": True} if self.env.recall else {}
-        return Encoding(self.env.observation, self.env.history_length, self.env.version, **recall)
+        return Encoding(self.env.observation, self.env.history_length, self.env.version, self.env.recall)
 
     @property
     def env_keywords(self) -> dict[str, Any]:
@@ -159,14 +160,18 @@ class Config:
         """The rules of each table that the games are shared among."""
         return [self.rules.replace(players=players) for players in self.self_play.tables] or [self.rules]
 
+    @property
+    def checks_first_weights(self) -> bool:
+        """Whether the learning curve is measured against the weights that the run began with."""
+        return str(self.saving.check_against).lower() == START
+
     def agents(self) -> dict[str, tuple[Any, ...]]:
         """Return the agents that each key names, without the network itself and its snapshots."""
-        checks_first_weights = str(self.saving.check_against).lower() == START
         return {
             "env.opponents": tuple(agent for agent in self.env.opponents if agent not in (SELF, PAST)),
             "env.partner": tuple(agent for agent in self.env.partner if agent not in (SELF, PAST)),
             "imitation.teacher": (self.imitation.teacher,) if self.trainer == IMITATION else (),
-            "saving.check_against": () if checks_first_weights else (self.saving.check_against,),
+            "saving.check_against": () if self.checks_first_weights else (self.saving.check_against,),
         }
 
     def learning_rate(self, progress: float) -> float:

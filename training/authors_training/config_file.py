@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from authors_env.agents.names import imports_code
 from authors_env.errors import AuthorsError, brief, unknown
-from authors_env.networks.design import SHIPPED
+from authors_env.networks.factory import SHIPPED
 from authors_env.rules import OPTIONS
 from authors_env.support.files import PathLike, read_text, user_path
 from authors_env.support.values import choice
@@ -21,6 +21,7 @@ from authors_training.config import FORMAT, LOOKAHEAD, SCHEMA, Config
 from authors_training.config_migration import FORMAT_1_KEYS, is_format_1, migrate
 from authors_training.config_types import THE_VALUE
 from authors_training.hyperparameters import UNUSED_SECTIONS
+from authors_training.start import keys_of_start, load_start
 from authors_training.toml_text import parse_toml, toml_value
 
 MAX_CONFIG_BYTES = 64 << 10
@@ -58,8 +59,8 @@ def _dotted(tree: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
             yield name, value
 
 
-def full_key(key: str, *, section_optional: bool = True) -> str:
-    """Return a key as `KEYS` spells it. On the command line its section may be left out."""
+def _full_key(key: str, *, section_optional: bool) -> str:
+    """A key as `KEYS` spells it. On the command line its section may be left out."""
     known = (*FORMAT_1_KEYS, *KEYS)
     by_last_word = {name.rpartition(".")[2]: name for name in known}
     is_short = section_optional and "." not in key
@@ -84,7 +85,7 @@ def _values(pairs: Iterable[tuple[str, Any]], origin: str, *, typed: bool) -> Va
         for key, value in pairs:
             if option := _NETWORK_OPTION.fullmatch(key):
                 options[option[1]] = toml_value(value) if typed and isinstance(value, str) else value
-            elif (name := full_key(key, section_optional=typed)) in values:
+            elif (name := _full_key(key, section_optional=typed)) in values:
                 raise AuthorsError(f"{name} is given twice")
             elif name == "network.options" and not isinstance(value, Mapping):
                 raise AuthorsError(f"{name} must be a table, not {brief(value)}")
@@ -131,28 +132,42 @@ def _validated(values: Values) -> Config:
     return config
 
 
-def _read(tree: Mapping[str, Any], overrides: Mapping[str, Any], origin: str) -> tuple[Config, list[str]]:
-    """The config, and what its migration changed."""
+def _merged(tree: Mapping[str, Any], typed: Values, origin: str) -> Values:
+    """The keys of a file, with those that the user typed on top."""
     if str(tree.get("format", FORMAT)) not in map(str, range(1, FORMAT + 1)):
         raise AuthorsError(f"{origin}: format is {brief(tree['format'])}, and this release reads up to format {FORMAT}")
     values = _values(_dotted(tree), origin, typed=False)
-    typed = _values(overrides.items(), "--set", typed=True)
     if "trainer" in typed:
         # The file's sections for its own trainer are dropped with it.
         trainer = choice("trainer", typed["trainer"], (*UNUSED_SECTIONS, LOOKAHEAD))
         unused = UNUSED_SECTIONS.get(trainer, ())
         values = {key: value for key, value in values.items() if key.partition(".")[0] not in unused}
-    values = _overlaid(values, typed)
+    return _overlaid(values, typed)
+
+
+def _checked(values: Values, origin: str) -> tuple[Config, list[str]]:
+    """The config, and what its migration changed."""
     try:
         values, changes = migrate(values) if is_format_1(values) else (values, [])
         return _validated(values), changes
     except AuthorsError as error:
-        raise AuthorsError(f"{origin}{' with --set' if overrides else ''}: {error}") from None
+        raise AuthorsError(f"{origin}: {error}") from None
+
+
+def _defaults_from_start(config: Config, values: Values) -> Values:
+    """A config that names no network takes that of `start_from`, with its observation."""
+    if not config.start_from or "network.name" in values or "network.options" in values:
+        return {}
+    try:
+        return keys_of_start(load_start(config))
+    except AuthorsError:  # the run says why, unless it is resumed or is given the network's class
+        return {}
 
 
 def config_from(tree: Mapping[str, Any], overrides: Mapping[str, Any] | None = None, origin: str = "config") -> Config:
     """Return the checked config that the tables of a TOML file give. Errors name `origin` as its source."""
-    return _read(tree, overrides or {}, origin)[0]
+    typed = _values((overrides or {}).items(), "--set", typed=True)
+    return _checked(_merged(tree, typed, origin), origin)[0]
 
 
 def code_named(config: Config) -> dict[str, str]:
@@ -186,7 +201,6 @@ def load_config(
         quiet: Leaves out the line about a migration.
     """
     path = find_config(name)
-    overrides = overrides or {}
     text = read_text(path, "config", MAX_CONFIG_BYTES)
     try:
         tree = parse_toml(text)
@@ -194,11 +208,15 @@ def load_config(
         raise AuthorsError(f"{path}: {error}") from None
     if not tree:
         raise AuthorsError(f"{path}: the config is empty")
-    config, changes = _read(tree, overrides, str(path))
-    typed = _values(overrides.items(), "--set", typed=True)
+    typed = _values((overrides or {}).items(), "--set", typed=True)
+    values = _merged(tree, typed, str(path))
+    origin = f"{path} with --set" if typed else str(path)
+    config, changes = _checked(values, origin)
     for key, code in code_named(config).items():
         if key not in typed and not trust_code:
             raise AuthorsError(f"{path}: {key} = {brief(code)} would run code; allow it with --trust-code")
     if changes and not quiet:
         print(f"{path} is of format 1, and is read as format {FORMAT}: {'; '.join(changes)}.", file=sys.stderr)
+    if not changes and (defaults := _defaults_from_start(replace(config, trust_code=trust_code), values)):
+        config = _checked(defaults | values, origin)[0]
     return replace(config, trust_code=trust_code, trust_pickle=trust_pickle)

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from authors_env.errors import AuthorsError
+from authors_env.networks.factory import STORED_NETWORK
 from authors_env.support.values import whole
 
-FIRST_NETWORK = "cards-v0"
 _SIZES = {"network.width": 64, "network.action_width": 32, "network.depth": 0}
 # With their defaults, which a run's own config spells out.
 _RETIRED = {
@@ -42,9 +42,9 @@ def migrate(values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     changes = []
     if "network.name" not in values:
         sizes = {key.removeprefix("network."): whole(key, values.get(key, size)) for key, size in _SIZES.items()}
-        new["network.name"] = FIRST_NETWORK
+        new["network.name"] = STORED_NETWORK
         new["network.options"] = sizes | values.get("network.options", {})
-        changes.append(f"its network is {FIRST_NETWORK!r}, with its sizes as network.options")
+        changes.append(f"its network is {STORED_NETWORK!r}, with its sizes as network.options")
     if str(values.get("start_from")).lower() == "champion":
         new["start_from"] = "champion-v0"
         changes.append("start_from is 'champion-v0'")

@@ -10,8 +10,9 @@ from pydantic import BeforeValidator, Field, PlainSerializer
 
 from authors_env.agents.specs import read_spec
 from authors_env.errors import AuthorsError, brief
+from authors_env.support.shell import split_at_commas
 from authors_env.support.values import choice, flag, real, whole
-from authors_training.toml_text import toml_value
+from authors_training.toml_text import BACKSLASH_HINT
 
 SELF, PAST = "self", "past"
 MAX_LIST_LENGTH = 64
@@ -25,16 +26,18 @@ def one_of(*words: str) -> BeforeValidator:
 
 
 def _text(value: object) -> str:
-    if not isinstance(value, str) or not value.isprintable():
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if not isinstance(value, str):
         raise AuthorsError(f"{THE_VALUE} must be text, not {brief(value)}")
+    if not value.isprintable():
+        raise AuthorsError(f"{THE_VALUE} has a control character in {brief(value)}; {BACKSLASH_HINT}")
     return value.strip()
 
 
 def _agent(value: object) -> object:
     """An agent's name. From Python it may also be a path, or the agent itself."""
-    if isinstance(value, os.PathLike):
-        value = os.fspath(value)
-    if not isinstance(value, str | int | float | list | dict | datetime.date | datetime.time):
+    if not isinstance(value, str | os.PathLike | int | float | list | dict | datetime.date | datetime.time):
         return value
     name = _text(value)
     return name.lower() if name.lower() in (SELF, PAST) else name
@@ -47,10 +50,8 @@ def agent_label(agent: object) -> str:
 
 def _items(value: object) -> object:
     """A list, from one item or from text like `[3, 4]`. A shell eats quotes, so `[self, closer]` is one too."""
-    if isinstance(value, str) and value.startswith("["):
-        value = toml_value(value)
-        if isinstance(value, str):
-            return [word.strip() for word in value.strip("[]").split(",")]
+    if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
+        return [item for item in split_at_commas(value[1:-1]) if item]
     return value if isinstance(value, list | tuple) else [value]
 
 

@@ -1,14 +1,20 @@
 """Training one seat against fixed opponents, with sb3-contrib's MaskablePPO."""
 
+import time
 from typing import Any
 
 import torch
+from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.type_aliases import MaybeCallback
+from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
+from authors_env.errors import AuthorsError, brief
 from authors_env.networks.checkpoint import first_weights_seed
 from authors_env.networks.contract import NetworkSpec
-from authors_env.networks.design import Design
+from authors_env.networks.factory import NetworkFactory
 from authors_env.networks.memory_ppo import MemoryMaskablePPO
 from authors_env.networks.policy import CardPolicy, policy_kwargs
 from authors_env.sb3 import make_vec_env
@@ -16,11 +22,11 @@ from authors_env.support.seeds import stream_key
 from authors_training.config import Config
 from authors_training.learner import Learner, Stopwatch, optimiser_for, refuse_unless_it_trains
 
-_METRICS = {
-    "policy_loss": "policy_gradient_loss",
-    "value_loss": "value_loss",
-    "approx_kl": "approx_kl",
-    "clip_fraction": "clip_fraction",
+_SB3_NAMES = {
+    "policy_loss": "train/policy_gradient_loss",
+    "value_loss": "train/value_loss",
+    "approx_kl": "train/approx_kl",
+    "clip_fraction": "train/clip_fraction",
 }
 
 
@@ -29,45 +35,60 @@ class _TimedEnv(VecEnvWrapper):
         super().__init__(env)
         self.stopwatch = stopwatch
 
-    def reset(self) -> Any:
+    def reset(self) -> VecEnvObs:
         return self.venv.reset()
 
-    def step_wait(self) -> Any:
+    def step_wait(self) -> VecEnvStepReturn:
         with self.stopwatch("environment"):
             return self.venv.step_wait()
 
 
-class _TimedPPO(MemoryMaskablePPO):
-    stopwatch: Stopwatch
-
-    def collect_rollouts(self, *arguments: Any, **keywords: Any) -> bool:
-        before = self.stopwatch.seconds["environment"]
-        with self.stopwatch("inference"):
-            going = super().collect_rollouts(*arguments, **keywords)
-        self.stopwatch.seconds["inference"] -= self.stopwatch.seconds["environment"] - before
-        return going
-
-    def train(self) -> None:
-        with self.stopwatch("update"):
-            super().train()
+def _check_callback(callback: MaybeCallback) -> None:
+    is_list = isinstance(callback, list) and all(isinstance(each, BaseCallback) for each in callback)
+    is_function = callable(callback) and not isinstance(callback, type)
+    if not (callback is None or is_list or is_function or isinstance(callback, BaseCallback)):
+        raise AuthorsError(f"callback must be an SB3 callback, a list of them or a function, not {brief(callback)}")
 
 
 class MaskablePpoLearner(Learner):
-    def __init__(self, config: Config, steps: int, device: torch.device, design: Design) -> None:
+    """The steps of `MaskablePPO.learn`, one rollout at a time, so that the run can be saved between them.
+
+    Args:
+        config: The run's config.
+        factory: The network to train.
+        steps: The step that the run goes on from.
+        device: Where the network is.
+        callback: SB3's callbacks, which see the whole run as one call of `learn`.
+    """
+
+    def __init__(
+        self, config: Config, factory: NetworkFactory, steps: int, device: torch.device, callback: MaybeCallback = None
+    ) -> None:
         super().__init__(config, steps)
-        self.design, ppo, spec = design, config.ppo, NetworkSpec(config.rules, config.encoding)
+        _check_callback(callback)
+        ppo = config.ppo
         batch_size = min(config.maskable_ppo.batch_size, ppo.rollout_steps * config.env.games)
-        first = design.build(spec, first_weights_seed(config.seed))
-        network = {"network": design.kind, "options": design.options}
-        refuse_unless_it_trains(config, design, first, batch_size)
-        players: dict[str, Any] = {"opponents": list(config.env.opponents), "partner": list(config.env.partner) or None}
-        env = make_vec_env(config.rules, config.env.games, **players, **config.trust, **config.env_keywords)
-        kind, keywords = optimiser_for(config, device)
-        self._rate = ppo.learning_rate
-        self.model = _TimedPPO(
+        first = factory.build(NetworkSpec(config.rules, config.encoding), first_weights_seed(config.seed))
+        refuse_unless_it_trains(config, factory, first, batch_size)
+        env = make_vec_env(
+            config.rules,
+            config.env.games,
+            opponents=list(config.env.opponents),
+            partner=list(config.env.partner) or None,
+            **config.trust,
+            **config.env_keywords,
+        )
+        optimiser_class, optimiser_keywords = optimiser_for(config, device)
+        policy: dict[str, Any] = {
+            "network": factory.network_class,
+            "options": factory.options,
+            "optimizer_class": optimiser_class,
+            "optimizer_kwargs": optimiser_keywords,
+        }
+        self.model = MemoryMaskablePPO(
             CardPolicy,
             _TimedEnv(env, self.stopwatch),
-            learning_rate=lambda _remaining: self._rate,
+            learning_rate=ppo.learning_rate,
             n_steps=ppo.rollout_steps,
             batch_size=batch_size,
             n_epochs=ppo.epochs,
@@ -76,21 +97,52 @@ class MaskablePpoLearner(Learner):
             clip_range=ppo.clip,
             vf_coef=ppo.value_weight,
             max_grad_norm=ppo.max_grad_norm,
-            policy_kwargs=policy_kwargs(env) | network | {"optimizer_class": kind, "optimizer_kwargs": keywords},
+            policy_kwargs=policy_kwargs(env) | policy,
             seed=stream_key(config.seed, "maskable-ppo", steps) % 2**32,
             device=device,
         )
-        self.model.stopwatch = self.stopwatch
         self.model.set_logger(Logger(None, []))
+        self.model.num_timesteps = steps
         assert isinstance(self.model.policy, CardPolicy)
-        self.network, self.optimiser = self.model.policy.network, self.model.policy.optimizer
+        self.network = self.model.policy.network
         self.network.load_state_dict(first.state_dict())
+        self.optimiser = self.model.policy.optimizer
+        self._given_callback = callback
+        self._callback: BaseCallback | None = None
+
+    def _begin(self) -> BaseCallback:
+        remaining = self.config.steps - self.steps
+        total, callback = self.model._setup_learn(remaining, self._given_callback, reset_num_timesteps=False)
+        callback.on_training_start({"self": self.model, "total_timesteps": total, "callback": callback}, globals())
+        return callback
+
+    def close(self) -> None:
+        """Close the environment, and the opponents in it."""
+        assert self.model.env is not None
+        self.model.env.close()
 
     def iterate(self) -> dict[str, float]:
-        self._rate, self.model.ent_coef = self.config.learning_rate(self.progress), self.config.entropy(self.progress)
-        rollout = self.config.ppo.rollout_steps * self.config.env.games
-        self.model.learn(rollout, reset_num_timesteps=False, log_interval=2)
-        self.steps += rollout
-        logged = self.model.logger.name_to_value
-        metrics = {ours: float(logged[f"train/{theirs}"]) for ours, theirs in _METRICS.items()}
-        return metrics | {"entropy": -float(logged["train/entropy_loss"]), "learning_rate": self._rate}
+        """Play one rollout and learn from it. Returns no metrics if a callback has ended the run."""
+        model = self.model
+        if self._callback is None:
+            self._callback = self._begin()
+        rate = self.config.learning_rate(self.progress)
+        model.lr_schedule = ConstantSchedule(rate)
+        model.ent_coef = self.config.entropy(self.progress)
+
+        started = time.perf_counter()
+        assert model.env is not None
+        if not model.collect_rollouts(model.env, self._callback, model.rollout_buffer, model.n_steps):
+            self._callback.on_training_end()
+            return {}
+        self.stopwatch.seconds["inference"] = time.perf_counter() - started - self.stopwatch.seconds["environment"]
+        with self.stopwatch("update"):
+            model.train()
+        self.steps = model.num_timesteps
+
+        logged = model.logger.name_to_value
+        metrics = {name: float(logged[sb3_name]) for name, sb3_name in _SB3_NAMES.items()}
+        metrics |= {"entropy": -float(logged["train/entropy_loss"]), "learning_rate": rate}
+        if self.steps >= self.config.steps:
+            self._callback.on_training_end()
+        return metrics

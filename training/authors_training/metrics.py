@@ -1,8 +1,7 @@
-"""A run's metrics: CSV, TensorBoard and the learning curve."""
+"""A run's metrics, as a CSV file and for TensorBoard."""
 
 import csv
 import io
-import math
 import time
 from pathlib import Path
 
@@ -10,94 +9,102 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from authors_env.errors import AuthorsError, brief
+from authors_env.errors import AuthorsError
 from authors_env.support.files import read_text, write_atomically
 
-COLUMNS = (
-    "steps", "seconds", "steps_per_second", "environment_share", "inference_share", "update_share",
-    "learning_rate", "policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction",
-    "win_share", "win_share_low", "win_share_high", "books",
-)  # fmt: skip
+TABLE = "metrics.csv"
 MAX_METRICS_BYTES = 1 << 30
+TIMING_COLUMNS = ("steps", "seconds", "steps_per_second", "environment_share", "inference_share", "update_share")
+_PPO_COLUMNS = ("learning_rate", "policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
+CHECK_COLUMNS = ("win_share", "win_share_low", "win_share_high", "books")
+_OURS = (*TIMING_COLUMNS, *_PPO_COLUMNS, *CHECK_COLUMNS)
 Row = dict[str, float]
 
 
+def _stand_in(path: Path) -> Path:
+    return path.with_stem(f"{path.stem}.new")
+
+
+def write_viewed_file(path: Path, data: bytes | str) -> None:
+    """Replace a file that people look at while a run goes on.
+
+    Windows refuses that while a spreadsheet or a viewer has the file open. Until then, `NAME.new.SUFFIX` stands in.
+    """
+    try:
+        write_atomically(path, data, overwrite=True)
+    except AuthorsError as error:
+        if not isinstance(error.__context__, PermissionError):
+            raise
+        write_atomically(_stand_in(path), data, overwrite=True)
+    else:
+        try:
+            _stand_in(path).unlink(missing_ok=True)
+        except PermissionError:  # now that one is open; `read_metrics` takes the newer of the two
+            return
+
+
+def read_metrics(folder: Path) -> list[Row]:
+    """Return the rows of a run's `metrics.csv`. An empty cell is left out of its row."""
+    found = [path for path in (folder / TABLE, _stand_in(folder / TABLE)) if path.exists()]
+    if not found:
+        return []
+    path = max(found, key=lambda path: path.stat().st_mtime_ns)
+    lines = csv.DictReader(io.StringIO(read_text(path, "table of metrics", MAX_METRICS_BYTES)), skipinitialspace=True)
+    # The file is written anew from these rows, so whatever is not understood here is refused, and not dropped.
+    try:
+        names = [name.strip() for name in lines.fieldnames or ()]
+        lines.fieldnames = [name.lower() if name.lower() in _OURS else name for name in names]
+        if "steps" not in lines.fieldnames or "seconds" not in lines.fieldnames:
+            raise ValueError("it must name steps and seconds, between commas")
+        rows = [{name: float(text) for name, text in line.items() if text.strip()} for line in lines]
+        return [row for row in rows if row and row["steps"] >= 0]
+    except (ValueError, KeyError, AttributeError, csv.Error) as error:
+        raise AuthorsError(f"{path}: line {lines.line_num} is damaged ({error}); mend or delete the file") from None
+
+
 class Metrics:
-    """Rows are kept in memory and written with each save, so the files never run ahead of what can be resumed."""
+    """Rows are kept in memory and written with each save, so the files never run ahead of what can be resumed.
+
+    Args:
+        folder: The run's folder.
+        steps: The step that the run goes on from. Later rows in the folder are dropped.
+    """
 
     def __init__(self, folder: Path, steps: int) -> None:
-        self.folder, self.rows = folder, self._read(folder / "metrics.csv", steps) if steps else []
-        self._resumed_at, self._charted = steps, len(self.rows)
-
-    @staticmethod
-    def _read(path: Path, steps: int) -> list[Row]:
-        if not path.exists():
-            return []
-        lines = csv.DictReader(
-            io.StringIO(read_text(path, "table of metrics", MAX_METRICS_BYTES)), skipinitialspace=True
-        )
-        lines.fieldnames = [name.strip().lower() for name in lines.fieldnames or ()]
-        # The file is written anew from these rows, so what is not understood here would be lost.
-        if missing := [name for name in COLUMNS if name not in lines.fieldnames]:
-            raise AuthorsError(
-                f"{path}: its first line lacks {', '.join(missing)}, between commas; mend or delete the file"
-            )
-        if others := [name for name in lines.fieldnames if name and name not in COLUMNS]:
-            raise AuthorsError(f"{path}: resuming would lose the column {brief(others[0])}; move that to another file")
-        try:
-            rows = [{name: float(text) for name in COLUMNS if (text := line[name].strip())} for line in lines]
-            return [row for row in rows if row and row["steps"] <= steps]
-        except (ValueError, KeyError, AttributeError, csv.Error) as error:
-            raise AuthorsError(f"{path}: line {lines.line_num} is damaged ({error}); mend or delete the file") from None
+        self.folder = folder
+        self.rows = [row for row in read_metrics(folder) if row["steps"] <= steps] if steps else []
+        self._resumed_at = steps
+        self._earlier_rows = len(self.rows)
 
     def write(self) -> None:
+        """Write every row so far."""
+        write_viewed_file(self.folder / TABLE, self._table())
+        write_viewed_file(self.folder / "tensorboard" / f"events.out.tfevents.{self._resumed_at:015d}", self._events())
+
+    def _table(self) -> str:
+        used = dict.fromkeys(name for row in self.rows for name in row)
+        columns = dict.fromkeys(
+            [*TIMING_COLUMNS, *(name for name in _PPO_COLUMNS if name in used), *CHECK_COLUMNS, *used]
+        )
         text = io.StringIO()
-        columns = dict.fromkeys([*COLUMNS, *(name for row in self.rows for name in row)])
         table = csv.DictWriter(text, columns, lineterminator="\n")
         table.writeheader()
         for row in self.rows:
             table.writerow({name: int(value) if name == "steps" else f"{value:.6g}" for name, value in row.items()})
-        write_atomically(self.folder / "metrics.csv", text.getvalue(), overwrite=True)
-        self._write_events()
+        return text.getvalue()
 
-    def _write_events(self) -> None:
+    def _events(self) -> bytes:
         """Written here and not by SummaryWriter, whose background thread would hide a full disk from us."""
-        data = io.BytesIO()
-        records, now = RecordWriter(data), time.time()
-        restart = SessionLog(status=SessionLog.START)
+        now = time.time()
         events = [Event(wall_time=now, file_version="brain.Event:2")]
-        events.append(Event(wall_time=now, step=self._resumed_at + 1, session_log=restart))
-        for row in self.rows[self._charted :]:
+        # TensorBoard then drops what an earlier file holds from this step on.
+        events.append(Event(wall_time=now, step=self._resumed_at + 1, session_log=SessionLog(status=SessionLog.START)))
+        for row in self.rows[self._earlier_rows :]:
             values = [Summary.Value(tag=name, simple_value=value) for name, value in row.items() if name != "steps"]
             ago = self.rows[-1]["seconds"] - row["seconds"]
             events.append(Event(wall_time=now - ago, step=int(row["steps"]), summary=Summary(value=values)))
+        data = io.BytesIO()
+        records = RecordWriter(data)
         for event in events:
             records.write(event.SerializeToString())
-        name = f"events.out.tfevents.{self._resumed_at:015d}"
-        write_atomically(self.folder / "tensorboard" / name, data.getvalue(), overwrite=True)
-
-    def draw(self, against: str, parity: float) -> None:
-        from matplotlib.figure import Figure
-        from matplotlib.ticker import EngFormatter, PercentFormatter
-
-        figure = Figure(figsize=(9, 3.4), layout="constrained")
-        strength, entropy = figure.subplots(1, 2, width_ratios=(3, 2))
-        checked = [row for row in self.rows if "win_share" in row]
-        steps, share, low, high = (
-            [row[name] for row in checked] for name in ("steps", "win_share", "win_share_low", "win_share_high")
-        )
-        strength.fill_between(steps, low, high, alpha=0.2, label="95% interval")
-        strength.plot(steps, share, marker="o", markersize=4)
-        strength.axhline(parity, color="grey", linestyle="--", label="parity")
-        strength.set_title(f"Win share against {against}", parse_math=False)
-        strength.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        strength.legend(loc="best")
-        entropy.plot([row["steps"] for row in self.rows], [row.get("entropy", math.nan) for row in self.rows])
-        entropy.set_title("Entropy of the policy (nats)")
-        for axes in (strength, entropy):
-            axes.set(xlabel="training steps", xlim=(0, None), ylim=(0, None))
-            axes.xaxis.set_major_formatter(EngFormatter())
-            axes.grid(alpha=0.3)
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=110)
-        write_atomically(self.folder / "learning-curve.png", picture.getvalue(), overwrite=True)
+        return data.getvalue()

@@ -1,11 +1,15 @@
 """The checkpoint that `start_from` names."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from torch import nn
+
 from authors_env.errors import AuthorsError
-from authors_env.networks.checkpoint import FORMAT, champion_path, load_checkpoint, load_weights
-from authors_env.networks.tensor_file import TensorFile, read_tensor_file
+from authors_env.networks.checkpoint import Checkpoint, champion_path, load_checkpoint
+from authors_env.networks.factory import SHIPPED, NetworkClass
+from authors_env.networks.modules import load_weights
 from authors_env.rules import Rules
 from authors_env.support.files import user_path
 from authors_training.config import Config
@@ -13,7 +17,7 @@ from authors_training.config import Config
 _CHAMPIONS = {"champion": None, "champion-v0": 0}
 
 
-def start_path(name: str, rules: Rules) -> Path:
+def _start_path(name: str, rules: Rules) -> Path:
     if name.lower() in _CHAMPIONS:
         return champion_path(rules, _CHAMPIONS[name.lower()])
     path = user_path(name)
@@ -25,18 +29,27 @@ def start_path(name: str, rules: Rules) -> Path:
     return path / "final.safetensors" if path.is_dir() else path
 
 
-def start_file(name: str, rules: Rules) -> TensorFile:
-    return read_tensor_file(start_path(name, rules), "checkpoint", FORMAT)
-
-
-def take_first_weights(config: Config, network: Any, kind: Any) -> dict[str, Any]:
-    """Load `start_from` into the network, whose class is `kind`. Returns the record of its training."""
-    file = start_file(config.start_from, config.rules)
-    if misfit := load_weights(network, file.tensors):
-        raise AuthorsError(f"start_from needs the network {file.description.get('network')}: {misfit}")
-    start = load_checkpoint(start_path(config.start_from, config.rules), network=kind)
+def load_start(config: Config, network_class: NetworkClass | None = None) -> Checkpoint:
+    """Return the checkpoint of `start_from`. The config's own class, if it has one, stands in for the file's code."""
+    stand_in = None if config.network.name in SHIPPED else network_class
+    path = _start_path(config.start_from, config.rules)
+    start = load_checkpoint(path, trust_code=config.trust_code, network=stand_in)
     start.refuse_unless_it_plays(config.rules)
-    # The records of earlier runs are merged and not nested, since a file's description has a greatest depth.
-    record = dict(start.training)
-    earlier = record.pop("started_from", {})
-    return record | {"met": [*record.get("met", ()), *earlier.get("met", ())]}
+    return start
+
+
+def keys_of_start(start: Checkpoint) -> dict[str, Any]:
+    """Return the keys of a config that give a checkpoint's network and observation."""
+    assert start.factory
+    network = {"network.name": start.factory.name, "network.options": dict(start.factory.options)}
+    return network | {f"env.{key}": value for key, value in asdict(start.encoding).items()}
+
+
+def copy_weights(start: Checkpoint, network: nn.Module) -> None:
+    """Load a checkpoint's weights into a run's network, or say which network they need."""
+    if misfit := load_weights(network, start.network.state_dict()):
+        assert start.factory
+        raise AuthorsError(
+            f"start_from needs the network {start.factory.name} with the options {dict(start.factory.options)}: "
+            f"{misfit}. A config with no [network] section takes that of start_from"
+        )

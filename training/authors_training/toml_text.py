@@ -7,6 +7,7 @@ from typing import Any
 from authors_env.errors import AuthorsError, brief
 
 MAX_NESTING = 8
+BACKSLASH_HINT = "in TOML, a path with backslashes goes in 'single quotes'"
 _STRINGS_AND_COMMENTS = re.compile(r'"(?:[^"\\\n]|\\.)*"?|\'[^\'\n]*\'?|#.*')
 _LONG_DOTTED_KEY = re.compile(rf"\.(?:[^.=,\n]*\.){{{MAX_NESTING}}}")
 
@@ -34,7 +35,7 @@ def parse_toml(text: str) -> dict[str, Any]:
         line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
         problem = str(error)[:200].replace("Cannot overwrite a value", "a key is repeated")
         if "\\" in line:
-            problem += " (a path with backslashes goes in 'single quotes')"
+            problem += f" ({BACKSLASH_HINT})"
         raise AuthorsError(f"not valid TOML: {problem}: {brief(line.strip())}") from None
 
 

@@ -1,82 +1,147 @@
-"""The further processes of a run on one machine. They follow the first one, and never outlive it."""
+"""Further Python processes on this machine, for the ranks of a run and the runs of a sweep.
 
-import contextlib
+The pools of the standard library would not do. They import the user's script again, one killed worker breaks them for
+all, and they cannot ask a job to save.
+"""
+
 import os
 import pickle
+import queue
 import subprocess
 import sys
-import tempfile
 import threading
-import time
-from collections.abc import Callable, Iterator
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, nullcontext, suppress
+from typing import IO, NamedTuple, Self, cast
 
 import cloudpickle
 
 from authors_env.errors import AuthorsError
+from authors_env.support.importing import described
+from authors_env.support.stopping import request_stop, signals_as_interrupts
+from authors_env.tables import memory
 
-_READY = b"ready\n"
-_GRACE_SECONDS = 3.0
-# The path comes first, since the job may name modules that only the first process knew where to find.
-_PROGRAM = (
-    "import pickle, sys; sys.path = pickle.load(sys.stdin.buffer); import authors_training.workers as w; w.work()"
-)
-Job = Callable[[int, int, str], None]  # of the rank, the number of processes and the file at which they meet
+PROCESS_BYTES = 400 << 20  # what Python, torch and the kernels take in each process beside its games
+_PROGRAM = "import sys; sys.path = sys.argv[1:]; from authors_training.workers import serve; serve()"
 
 
-def _failure(workers: list["subprocess.Popen[bytes]"], patience: float) -> AuthorsError | None:
-    deadline = time.monotonic() + patience
-    while not (ended := [each for each in workers if each.poll() is not None]):
-        if time.monotonic() >= deadline:
-            return None
-        time.sleep(0.05)
-    messages = [each.stdout.read().decode() for each in ended if each.stdout]
-    status = ended[0].returncode
-    how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-    return AuthorsError(max(messages) or f"a training process {how}. The last save is intact; go on with --resume")
+class Failure(NamedTuple):
+    """Why a job did not finish. Only an exception other than a user's mistake has a `traceback`."""
+
+    message: str
+    traceback: str = ""
 
 
-@contextlib.contextmanager
-def started(job: Job, processes: int) -> Iterator[str]:
-    """Run `job` in `processes - 1` new processes, and give the file at which to meet them."""
-    try:
-        pickled = cloudpickle.dumps(job)
-    except Exception as error:
-        raise AuthorsError(f"cannot send the network to other processes ({error}); set processes = 1") from error
-    workers: list[subprocess.Popen[bytes]] = []
-    with tempfile.TemporaryDirectory(prefix="authors-") as folder, contextlib.ExitStack() as stack:
-        meeting = os.path.join(folder, "meeting")
-        for _ in range(1, processes):
-            # A session of its own, so that a terminal's Ctrl-C reaches only the process that saves.
-            pipe, command = subprocess.PIPE, [sys.executable, "-c", _PROGRAM]
-            worker = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
-            workers.append(stack.enter_context(worker))
-            stack.callback(worker.kill)
+def affordable_workers() -> int:
+    """Return how many workers fit in half of the free memory. The other half is left for their games."""
+    return memory.usable_memory() // (2 * PROCESS_BYTES)
+
+
+def pack(job: Callable[[], object]) -> bytes:
+    """Return a job as `Worker.submit` takes it, with any classes that another process could not import."""
+    with ExitStack() as undo:
+        for module in list(sys.modules.values()):
+            if getattr(module, "__name__", "").startswith("authors_user_"):
+                cloudpickle.register_pickle_by_value(module)
+                undo.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
-            for rank, worker in enumerate(workers, 1):
-                assert worker.stdin
-                worker.stdin.write(pickle.dumps(sys.path) + pickle.dumps((pickled, rank, processes, meeting)))
-                worker.stdin.flush()
-            if any(each.stdout and each.stdout.readline() != _READY for each in workers) or _failure(workers, 0):
-                raise RuntimeError("a training process did not start")
-            yield meeting
-        except (RuntimeError, BrokenPipeError) as error:
-            # All that torch can say is that a connection closed.
-            if failure := _failure(workers, _GRACE_SECONDS):
-                raise failure from error
-            raise
+            return bytes(cloudpickle.dumps(job))
+        except Exception as error:
+            raise AuthorsError(f"the network, hooks or agents cannot be sent to another process: {error}") from error
 
 
-def work() -> None:
-    answers = os.fdopen(os.dup(1), "wb", buffering=0)
-    os.dup2(2, 1)
-    pickled, *place = pickle.load(sys.stdin.buffer)
-    # Standard input closes when the first process ends, however it ends.
-    threading.Thread(target=lambda: os._exit(len(os.read(0, 1))), daemon=True).start()
-    job = pickle.loads(pickled)
-    answers.write(_READY)
+class Worker:
+    """A process that runs jobs one after another, and does not outlive this one. As a context it is killed on exit."""
+
+    def __init__(self) -> None:
+        # In a group of its own, so that a terminal's Ctrl-C reaches only this process, which decides what is saved.
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _PROGRAM, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        self._jobs = cast(IO[bytes], self._process.stdin)
+        self._answers = cast(IO[bytes], self._process.stdout)
+        self._caller = ThreadPoolExecutor(1)
+
+    @property
+    def alive(self) -> bool:
+        """Whether it can take another job."""
+        return self._process.poll() is None
+
+    def submit(self, job: bytes, *, saves: bool = False) -> Future[Failure | None]:
+        """Start a packed job. One that `saves` is interrupted and waited for when the worker is stopped."""
+        return self._caller.submit(self._call, job, saves)
+
+    def _call(self, job: bytes, saves: bool) -> Failure | None:
+        try:
+            pickle.dump((job, saves), self._jobs)
+            self._jobs.flush()
+            return cast(Failure | None, pickle.load(self._answers))
+        except (EOFError, OSError, ValueError):
+            status = self._process.wait()
+            return Failure(
+                f"a process was killed by signal {-status}" if status < 0 else f"a process exited ({status})"
+            )
+
+    def stop(self) -> None:
+        """Ask it to end. A closed pipe does that on every system, and also when this process is killed."""
+        with suppress(OSError):
+            self._jobs.close()
+
+    def wait(self) -> None:
+        """Wait until it has ended."""
+        self._process.wait()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._caller.shutdown()
+        self.stop()
+        self._answers.close()
+        self.wait()
+
+
+def _attempt(job: bytes) -> Failure | None:
     try:
-        job(*place)
+        pickle.loads(job)()
     except AuthorsError as error:
-        answers.write(str(error)[:4000].encode())
-    except KeyboardInterrupt:
-        return
+        return Failure(str(error))
+    except Exception as error:
+        return Failure(described(error), traceback.format_exc())
+    return None
+
+
+def serve() -> None:
+    """The worker's side: run each job that comes on standard input, and answer on standard output."""
+    # The pipes move to other descriptors, out of the way of a user's `print` and `input`.
+    source = os.fdopen(os.dup(0), "rb")
+    answers = os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    jobs = queue.SimpleQueue[tuple[bytes, bool]]()
+    saving = threading.Lock()
+
+    def listen() -> None:
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
+            while True:
+                jobs.put(pickle.load(source))
+        request_stop()
+        with saving:
+            os._exit(0)
+
+    with suppress(KeyboardInterrupt, BrokenPipeError), signals_as_interrupts():
+        threading.Thread(target=listen, daemon=True).start()
+        while True:
+            job, saves = jobs.get()
+            with saving if saves else nullcontext():
+                failure = _attempt(job)
+            sys.stdout.flush()
+            pickle.dump(failure, answers)
+    os._exit(0)  # Python's own exit would wait for the thread that is reading
