@@ -7,7 +7,8 @@ SMALL_PHONE = {"viewport": {"width": 320, "height": 568}, "has_touch": True}
 def open_table(page, address, pace="Instant"):
     page.goto(address)
     page.wait_for_selector("#felt[data-turn]")
-    page.select_option("#pace", label=pace)
+    if pace != "On click":
+        page.select_option("#pace", label=pace)
 
 
 def wait_for_my_turn(page, after=None):

@@ -51,6 +51,8 @@ def page(browser, complaints, request):
         context.on("console", lambda line: line.type in ("error", "warning") and complaints.append(line.text))
         context.on("weberror", lambda error: complaints.append(str(error.error)))
         context.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or complaints.append(sent.url))
+        # At the usual pace the other seats would move while a slow machine is still choosing the test's pace.
+        context.add_init_script("""if (location.port) localStorage.pace ??= '"manual"'""")
         yield context.new_page()
 
 

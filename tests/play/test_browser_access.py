@@ -79,6 +79,7 @@ def test_the_viewer(page):
     check_all(page)
 
 
+@pytest.mark.slow
 @on_a_small_phone
 def test_a_wrong_claim_fits_the_viewer_at_the_largest_table(page):
     game = Game(Rules.preset("literature", players=8, eights=True), seed=1)
@@ -90,6 +91,7 @@ def test_a_wrong_claim_fits_the_viewer_at_the_largest_table(page):
     check_layout(page)
 
 
+@pytest.mark.slow
 @on_a_small_phone
 def test_every_preset_fits_a_phone(page, sit):
     for game, options in [

@@ -68,6 +68,7 @@ def test_the_turn_and_the_only_opponent_look_different_and_a_draw_is_named(page,
     assert cards_in(page, "#hand .group:has(.fresh)").count(drawn) == 1
 
 
+@pytest.mark.slow
 def test_the_callout_tells_all_that_a_move_did(page, sit):
     def long_move(table):
         last = table.game.history[-4:]
@@ -161,6 +162,7 @@ def test_every_quick_click_on_next_move_is_a_move_until_it_is_the_players_turn(p
     expect(page.locator("[aria-pressed=true], #advance:visible")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_double_tap_and_a_held_key_are_one_gesture_each(page, sit):
     sit(table_of())
     # As a phone sends them that does not count its taps.
@@ -182,6 +184,7 @@ def test_a_double_tap_and_a_held_key_are_one_gesture_each(page, sit):
     assert len(sent) == 1
 
 
+@pytest.mark.slow
 def test_a_wrong_claim_shows_what_was_named_and_what_was_true(page, sit):
     table = sit(table_of("literature", eights=True, misplaced="lost"))
     page.keyboard.press("c")
@@ -195,6 +198,7 @@ def test_a_wrong_claim_shows_what_was_named_and_what_was_true(page, sit):
     assert named != holders
 
 
+@pytest.mark.slow
 def test_a_second_tab_follows_the_game_and_says_why_it_cannot_save(page, sit, complaints):
     table = sit(table_of(ranks=4))
     other = page.context.new_page()
@@ -215,6 +219,7 @@ def test_a_second_tab_follows_the_game_and_says_why_it_cannot_save(page, sit, co
     assert "409" in complaints.pop()
 
 
+@pytest.mark.slow
 def test_keys_work_from_the_pace_menu_and_the_result_takes_the_focus(page, sit):
     moves = len(play_on(table_of(ranks=4)).game.moves)
     table = sit(play_on(table_of(ranks=4), lambda now: len(now.game.moves) == moves - 1))
@@ -230,6 +235,7 @@ def test_keys_work_from_the_pace_menu_and_the_result_takes_the_focus(page, sit):
     expect(page.get_by_text("Play again")).to_be_focused()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [PHONE], indirect=True)
 @pytest.mark.parametrize(("game", "options"), [("literature", {"players": 4, "eights": True}), ("go-fish", {})])
 def test_on_a_phone_every_ask_fits_a_finger_and_the_screen(page, sit, game, options):

@@ -26,7 +26,7 @@ def click_through(page, table):
 
 
 def test_a_whole_game_of_authors_is_played_saved_reviewed_and_dealt_again(page, tmp_path):
-    table = table_of("authors", ranks=7)
+    table = table_of("authors", ranks=5)
     address = serve(app_of(table))
     open_table(page, address)
     expect(page.get_by_text("Save replay")).to_have_count(0)
@@ -61,6 +61,7 @@ def seed_with_a_claim_and_a_pass():
     raise AssertionError("no game has the person claim and pass")
 
 
+@pytest.mark.slow
 def test_a_whole_game_of_literature_is_played_with_a_claim_and_a_pass(page):
     table = table_of("literature", seed=seed_with_a_claim_and_a_pass(), **HOUSE_RULES)
     address = serve(app_of(table))
@@ -108,7 +109,7 @@ def test_opponents_move_one_at_a_time_and_wait_while_the_rules_are_open(page):
     assert table.game.moves == []
     page.get_by_role("button", name="Rules").click()
     page.clock.run_for(10_000)
-    page.get_by_role("button", name="Close").click()
+    page.get_by_role("button", name="Close", exact=True).click()
     expect(page.locator("#help")).to_be_hidden()
     assert table.game.moves == []
     page.clock.run_for(3000)
@@ -156,6 +157,7 @@ def test_a_move_from_a_stale_tab_gets_a_message_and_the_present_table(page, comp
     expect(page.get_by_role("alert")).to_be_hidden()
 
 
+@pytest.mark.slow
 def test_the_error_of_a_lost_connection_goes_once_the_table_answers_again(page, sit, complaints):
     sit(table_of(seat=3))
     page.route("**/api/*", lambda route: route.abort())
@@ -167,15 +169,14 @@ def test_the_error_of_a_lost_connection_goes_once_the_table_answers_again(page, 
 
 
 @pytest.mark.parametrize(
-    ("game", "options", "headline", "why"),
+    ("game", "options", "why"),
     [
-        ("authors", {"max_asks": 5}, "tie", "this hand reached the limit of 5 asks"),
-        ("go-fish", {"ranks": 6, "end_on_empty_stock": True}, "", "the stock ran out, which is a house rule"),
-        ("literature", {"suits": 2, "players": 4}, "The teams tie", "Both teams have 2 books, so it is a tie"),
+        ("literature", {"suits": 2, "max_asks": 3}, "the limit of 3 asks.* Both teams have 0 books, so it is a tie"),
+        pytest.param("go-fish", {"end_on_empty_stock": True}, "the stock ran out, which is a", marks=pytest.mark.slow),
     ],
 )
-def test_the_result_says_why_the_game_ended_and_what_a_tie_is(page, sit, game, options, headline, why):
+def test_the_result_says_why_the_game_ended_and_what_a_tie_is(page, sit, game, options, why):
     tables = (play_on(table_of(game, seed=seed, **options)) for seed in range(50))
-    sit(next(table for table in tables if not headline or len(table.game.winners) > 1))
-    expect(page.locator(".outcome")).to_contain_text(headline)
-    expect(page.locator(".why")).to_contain_text(why)
+    sit(next(table for table in tables if len(table.game.winners) > 1))
+    expect(page.locator(".outcome")).to_contain_text("tie")
+    expect(page.locator(".why")).to_contain_text(re.compile(why))

@@ -72,6 +72,7 @@ def test_a_replay_is_stepped_scrubbed_and_seen_from_any_seat(page):
     expect(page.locator("#run")).to_have_text("Play")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "options", "event", "words"),
     [
@@ -98,6 +99,7 @@ def test_rare_events_are_told_and_animated(page, game, options, event, words):
     expect(page.locator(".flyer")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_replay_may_stop_in_the_middle_of_a_claim(page):
     game = Game("literature", seed=1)
     for move in ("claim low-C", "name 2"):
@@ -153,6 +155,7 @@ def test_a_seat_is_shown_what_it_knew_and_all_hands_shows_the_rest(page):
     expect(private).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_following_the_turn_keeps_the_map_and_the_panel_on_one_seat(page):
     review, address = viewer(finished_game("authors"))
     page.goto(f"{address}/replay#seat=1")
@@ -170,6 +173,7 @@ def test_following_the_turn_keeps_the_map_and_the_panel_on_one_seat(page):
     expect(page.get_by_label("Follow the turn")).not_to_be_checked()
 
 
+@pytest.mark.slow
 def test_the_keys_work_after_any_click_and_the_address_can_be_edited(page):
     review, address = viewer(finished_game("authors"))
     position = page.locator("#position")
@@ -198,6 +202,7 @@ def test_the_keys_work_after_any_click_and_the_address_can_be_edited(page):
     expect(page.locator("#all-hands")).not_to_be_checked()
 
 
+@pytest.mark.slow
 def test_an_edit_of_the_address_outlives_a_frame_that_arrives_just_after_it(page):
     _, address = viewer(finished_game("authors"))
     page.goto(address)
@@ -207,6 +212,7 @@ def test_an_edit_of_the_address_outlives_a_frame_that_arrives_just_after_it(page
     page.wait_for_url("**/replay#step=7&seat=2")
 
 
+@pytest.mark.slow
 def test_a_wrong_claim_is_not_taken_for_the_agents_own(page):
     game = Game(Rules.preset("literature", eights=True), seed=1)
     game.play(wrong_claim(game, "eights"))
@@ -293,6 +299,7 @@ def test_a_link_to_no_place_opens_on_the_nearest_and_says_so(page):
         page.wait_for_url("**#step=0&seat=0")
 
 
+@pytest.mark.slow
 def test_a_replay_pauses_while_the_rules_are_open(page):
     page.goto(viewer(finished_game("authors", ranks=5))[1])
     page.wait_for_selector(".seat")

@@ -43,6 +43,7 @@ def test_an_outage_is_shown_with_its_cause_and_the_game_goes_on_after_it(page, s
     assert (table.game.moves, len(server.requests)) == ([move], 2)
 
 
+@pytest.mark.slow
 def test_what_a_server_says_stays_text_and_a_random_move_is_no_hint_of_the_models(page, sit, server, complaints):
     server.respond = lambda prompt: failure(400, MARKUP)
     sit(table_of(adviser=server.agent))

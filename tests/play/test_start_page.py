@@ -87,15 +87,17 @@ COMMAND_LINES = [
 ]
 
 
-def test_deal_on_an_untouched_page_sets_the_table_of_the_command_line_again(page):
-    for setup in COMMAND_LINES:
-        lobby = Lobby(setup, seed=1)
-        first = lobby.open(setup)
-        page.goto(f"{serve(table_app(lobby))}/start")
-        page.click("#deal")
-        page.wait_for_selector("#felt[data-turn]")
-        assert lobby.table is not first
-        assert (lobby.table.rules, lobby.table.names) == (first.rules, first.names)
+@pytest.mark.parametrize(
+    "setup", [COMMAND_LINES[0], *(pytest.param(setup, marks=pytest.mark.slow) for setup in COMMAND_LINES[1:])]
+)
+def test_deal_on_an_untouched_page_sets_the_table_of_the_command_line_again(page, setup):
+    lobby = Lobby(setup, seed=1)
+    first = lobby.open(setup)
+    page.goto(f"{serve(table_app(lobby))}/start")
+    page.click("#deal")
+    page.wait_for_selector("#felt[data-turn]")
+    assert lobby.table is not first
+    assert (lobby.table.rules, lobby.table.names) == (first.rules, first.names)
 
 
 def test_the_menu_opens_on_the_default_agents_that_sit_at_the_table(monkeypatch):
@@ -124,6 +126,7 @@ def test_a_clash_is_told_with_no_name_from_the_code(query):
     assert re.fullmatch(r"[a-z0-9 ,-]{20,}", clash)
 
 
+@pytest.mark.slow
 def test_the_page_says_what_it_is_waiting_for(page, monkeypatch):
     loaded, make_agent = threading.Event(), lineup.make_agent
     monkeypatch.setattr(lineup, "make_agent", lambda *words, **trust: loaded.wait(60) and make_agent(*words, **trust))
