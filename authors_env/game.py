@@ -50,8 +50,7 @@ class View(SeatView):
     @classmethod
     def from_reader(cls, reader: Reader) -> "View":
         """As `from_transcript`, for the lines that `reader` has taken so far."""
-        *_, game = replay_transcript(reader)
-        return game.view(reader.vocabulary.seat)
+        return transcript_game(reader).view(reader.vocabulary.seat)
 
     def transcript(self) -> str:
         """All that this seat knows, as text with one event a line. `View.from_transcript` reads it back."""
@@ -315,17 +314,33 @@ class Game(Position):
         return np.asarray(states(self.rules, self._spec, self._records)[0])
 
 
-def replay_transcript(reader: Reader) -> Iterator[Game]:
-    """One game that fits the lines that `reader` has taken, yielded before each action and at the end.
+def transcript_game(reader: Reader) -> Game:
+    """A game that fits the lines that `reader` has taken.
 
     What the transcript's seat has not seen is made up, so only that seat's views of the game mean anything.
     """
     decks, actions = reader.decks_and_actions()
     game = Game(reader.vocabulary.rules, decks=decks, deal_key=0)
     for action in actions:
-        yield game
         game.play_action(action)
-    yield game
+    return game
+
+
+def replay_transcript(reader: Reader) -> list[Game]:
+    return [transcript_game(reader)]
+
+
+def own_decisions(view: View) -> Iterator[tuple[View, int | None]]:
+    """The view at each earlier decision of this seat, with the action that it took; and last the present, with None.
+
+    They are views of one new game, so an agent that remembers takes them for a game of its own.
+    """
+    game = Game._from_order(view.rules, 0, *(hand.search.deck for hand in view._evidence()))
+    for action in view.actions():
+        if game.turn == view.seat:
+            yield game.view(view.seat), action
+        game.play_action(action)
+    yield game.view(view.seat), None
 
 
 def states(rules: Rules, spec: Array, games: Array) -> NDArray[np.float32]:

@@ -106,12 +106,12 @@ def _after(worlds: list[tuple[Game, float]], action: int) -> Iterator[tuple[Game
 
 
 def main() -> None:
-    print("| preset | play | log loss | calibration error | false certainties |\n|---|---|---|---|---|")
+    print("| preset | players | log loss | calibration error | false certainties |\n|---|---|---|---|---|")
     for preset, agent in itertools.product(PRESETS, ("random", "closer")):
         score = score_belief(View.belief, players=agent, game=preset, games=200)
         loss = f"{score.log_loss:.3f} ± {score.interval[1] - score.log_loss:.3f}"
         print(f"| `{preset}` | `{agent}` | {loss} | {score.calibration_error:.3f} | {score.false_certainties} |")
-    print("\n| play | claims | calibration error | false certainties |\n|---|---|---|---|")
+    print("\n| players | claims | calibration error | false certainties |\n|---|---|---|---|")
     for agent in ("random", "closer"):
         claims = claim_calibration(agent, 200)
         print(f"| `{agent}` | {claims.count:,} | {claims.error:.3f} | {claims.false_certainties} |", flush=True)

@@ -7,7 +7,6 @@ import itertools
 import random
 import sys
 import time
-from typing import Any
 from unittest import mock
 
 from authors_env import Game, Rules, View, make_agent
@@ -40,9 +39,9 @@ def longest_search(games: int) -> int:
     steps: dict[object, int] = {}
     mend, longest = deck_search._Search._mend, 0
 
-    def counted(search: Any, *arguments: Any) -> Any:
+    def counted(search: deck_search._Search, matching: deck_search._Matching, moved: int) -> object:
         steps[search] = steps.get(search, 0) + 1
-        return mend(search, *arguments)
+        return mend(search, matching, moved)
 
     for seed, rules in zip(range(games), itertools.cycle(tables)):
         game, agent = Game(rules, seed), make_agent(("random", "greedy", "closer")[seed % 3], rules, seed)
@@ -59,5 +58,5 @@ if __name__ == "__main__":
     for length in (500, 2000, 8000):
         transcript = only_misses(length)
         print(f"{length:,} asks: {min(cpu_seconds(transcript) for _ in range(3)):.2f} CPU-seconds")
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 300
     print(f"the longest search in {count:,} games took {longest_search(count):,} steps")

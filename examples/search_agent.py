@@ -68,7 +68,7 @@ class RolloutSearch:
         return game.books[side] - sum(game.books) / self.rules.sides
 
 
-def main(games: int = 400, game: str | Rules = "authors") -> None:
+def main(games: int = 200, game: str | Rules = "authors") -> None:
     print(authors_env.evaluate(RolloutSearch, against=POLICY, game=game, games=games, seed=0))
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 from authors_env.agents.base import Agent
 from authors_env.agents.mixture import mixture
 from authors_env.agents.names import make_agent
 from authors_env.agents.seating import Seating
+from authors_env.arena.statistics import critical_t
 from authors_env.errors import AuthorsError, brief
 from authors_env.game import Game, View
 from authors_env.knowledge.deck_sampling import checked_belief
@@ -128,7 +128,7 @@ def _mean_and_interval(losses: NDArray[np.float64], cards: NDArray[np.float64]) 
     """The loss for each card, from each game's sums. One game's cards depend on each other, so games are the unit."""
     mean, games = float(losses.sum() / cards.sum()), len(cards)
     error = float(np.std(losses - mean * cards, ddof=1) / cards.mean()) / math.sqrt(games)
-    margin = float(special.stdtrit(games - 1, 0.975)) * error
+    margin = critical_t(games - 1) * error
     return mean, (mean - margin, mean + margin)
 
 

@@ -41,7 +41,7 @@ def _rules(preset: str, parameters: Mapping[str, Any]) -> Rules:
     return Rules(preset, **{name: (value or None) if name in _OPTIONAL else value for name, value in given.items()})
 
 
-def _game_type(rules: Rules) -> Any:
+def _game_type(rules: Rules) -> pyspiel.GameType:
     kinds, preset = pyspiel.GameType, PRESETS[rules.game]
     return kinds(
         short_name=GAME_NAMES[rules.game],
@@ -62,6 +62,8 @@ def _game_type(rules: Rules) -> Any:
 
 
 class SpielGame(pyspiel.Game):
+    """One preset as an OpenSpiel game. `load_game` makes one."""
+
     preset: str
 
     def __init__(self, parameters: Mapping[str, Any] | None = None) -> None:
@@ -84,7 +86,7 @@ class SpielGame(pyspiel.Game):
         )
         super().__init__(_game_type(rules), info, given)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # OpenSpiel's own way restores the C++ half of a game, without its Python attributes.
         return _game_from, (str(self),)
 
@@ -98,7 +100,9 @@ class SpielGame(pyspiel.Game):
     def new_initial_state(self) -> "SpielState":
         return SpielState(self)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> RecallObserver | ViewObserver:
+    def make_py_observer(
+        self, iig_obs_type: pyspiel.IIGObservationType | None = None, params: Mapping[str, object] | None = None
+    ) -> RecallObserver | ViewObserver:
         if not isinstance(iig_obs_type, pyspiel.IIGObservationType):
             # Without a type, OpenSpiel's C++ passes the parameters first.
             iig_obs_type, params = pyspiel.IIGObservationType(perfect_recall=False), params or iig_obs_type
@@ -113,15 +117,17 @@ class SpielGame(pyspiel.Game):
 
 
 class SpielState(pyspiel.State):
+    """A position of a `SpielGame`. Besides OpenSpiel's methods, it has `view`."""
+
     def __init__(self, game: SpielGame) -> None:
         super().__init__(game)
         self.node = _root(game.rules)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _state_from, (self.get_game(), self.history())
 
     def view(self, player: int) -> View:
-        """The `View` that our agents take."""
+        """The `View` of the seat `player`, which our agents take."""
         if self.node.is_chance:
             raise AuthorsError("a chance node has no view; apply a chance outcome first")
         return self.node.table.view(player)
@@ -165,7 +171,12 @@ class SpielState(pyspiel.State):
         return values
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SpielState":
-        """A state with the same information state for `player`, about evenly among all such deals."""
+        """A state that `player` cannot tell from this one. All such deals are about equally likely.
+
+        Args:
+            player: The seat whose information state is kept.
+            sampler: Gives a random number from 0 to 1.
+        """
         view, seed = self.view(player), int(sampler() * 2**53)
         outcomes = [
             chance_actions(view.rules, sample_decks(evidence, 1, stream_key(seed, "resample", hand))[0].tolist())
@@ -191,7 +202,13 @@ def _everything(rules: Rules) -> RecallObserver:
 
 
 def load_game(game: str | Rules = "authors", **keywords: Any) -> SpielGame:
-    """A preset or `Rules` as an OpenSpiel game. Takes their options, and reward, observation, history_length."""
+    """One of our games as an OpenSpiel game.
+
+    Args:
+        game: A preset's name, or `Rules`.
+        **keywords: Options of the rules; and `reward`, `observation`, `history_length`, `recall` and `version`, as
+            the environments take them.
+    """
     given = {choice("option", name, (*OPTIONS, *_OTHER_PARAMETERS)): value for name, value in keywords.items()}
     if len(given) < len(keywords):
         raise AuthorsError("an option is given twice")
@@ -204,7 +221,7 @@ def load_game(game: str | Rules = "authors", **keywords: Any) -> SpielGame:
     return loaded
 
 
-def _game_from(text: str) -> Any:
+def _game_from(text: str) -> pyspiel.Game:
     return pyspiel.load_game(text)
 
 

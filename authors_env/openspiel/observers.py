@@ -1,7 +1,7 @@
 """What a player knows, as OpenSpiel's strings and tensors."""
 
 from functools import lru_cache
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,10 @@ from authors_env.openspiel.tree import Node
 from authors_env.rules import Rules
 
 _KINDS = (Deal, Ask, Refill, BookLaid, Claim, Pass)
+
+
+class _State(Protocol):
+    node: Node
 
 
 def max_events(rules: Rules) -> int | None:
@@ -84,7 +88,7 @@ class RecallObserver:
     def _seats(self, player: int) -> list[int]:
         return list(range(self._rules.players)) if self._all_cards else [player] if self._own_cards else []
 
-    def string_from(self, state: Any, player: int) -> str:
+    def string_from(self, state: _State, player: int) -> str:
         node, seats = state.node, self._seats(player)
         lines = [f"Seat {player}"] if self._own_cards else []
         for event, received in zip(node.table.history, node.received, strict=True):
@@ -92,7 +96,7 @@ class RecallObserver:
             lines.append(str(event) + "".join(private))
         return "\n".join(lines + _move_under_way(node, seats))
 
-    def set_from(self, state: Any, player: int) -> None:
+    def set_from(self, state: _State, player: int) -> None:
         if self.tensor is None:
             return
         node, parts, deck, seats = state.node, self.dict, self._rules.deck, self._seats(player)
@@ -110,7 +114,7 @@ class RecallObserver:
             parts["open_claim"][deck.books.index(claim.book)] = 1
             self._mark("named", claim.book, claim.holders)
 
-    def list_from(self, state: Any, player: int) -> list[float]:
+    def list_from(self, state: _State, player: int) -> list[float]:
         """The tensor as a list, whose zeros are all one object."""
         assert self.tensor is not None
         self.set_from(state, player)
@@ -134,10 +138,10 @@ class ViewObserver:
         self.tensor = np.zeros(compiled_layout(rules, encoding)[1], np.float32)
         self.dict = {"observation": self.tensor}
 
-    def string_from(self, state: Any, player: int) -> str:
+    def string_from(self, state: _State, player: int) -> str:
         table = state.node.table
         return "The cards are being dealt." if table.awaits_deal else str(table.view(player))
 
-    def set_from(self, state: Any, player: int) -> None:
+    def set_from(self, state: _State, player: int) -> None:
         table = state.node.table
         self.tensor[:] = 0 if table.awaits_deal else table.observe(player, self._encoding)[0]

@@ -1,15 +1,23 @@
 """Our agents as OpenSpiel policies."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 from open_spiel.python.policy import Policy
 
 from authors_env.agents.base import Agent
+from authors_env.agents.mixture import MixtureAgent
 from authors_env.agents.names import make_agent
 from authors_env.errors import AuthorsError, brief
+from authors_env.game import View, own_decisions
 from authors_env.openspiel.games import SpielGame, SpielState
 from authors_env.support.values import whole
-from authors_env.view import View
+
+
+def _shown(view: View, with_earlier: bool) -> Iterable[View]:
+    """Solvers ask about positions in any order, so an agent with a memory must first be led through the game."""
+    return (decision for decision, _ in own_decisions(view)) if with_earlier else [view]
 
 
 class AgentPolicy(Policy):
@@ -31,14 +39,20 @@ class AgentPolicy(Policy):
         return dict(self._known[key])
 
     def _chances(self, view: View) -> NDArray[np.float64]:
-        if self.agent.has_probabilities:
-            return self.agent.probabilities(view)
-        actions = [self.agent.action(view) for _ in range(self._tries)]
-        return np.bincount(actions, minlength=view.rules.num_actions) / self._tries
+        agent = self.agent
+        if agent.has_probabilities:
+            # A mixture goes through the earlier decisions itself.
+            recalls = agent.remembers and not isinstance(agent, MixtureAgent)
+            return [agent.probabilities(decision) for decision in _shown(view, recalls)][-1]
+        counts = np.zeros(view.rules.num_actions)
+        for _ in range(self._tries):
+            actions = [agent.action(decision) for decision in _shown(view, agent.remembers)]
+            counts[actions[-1]] += 1
+        return counts / self._tries
 
 
 def as_policy(agent: object, game: SpielGame, *, seed: int = 0, tries: int = 100, **options: object) -> AgentPolicy:
-    """An agent as an OpenSpiel `Policy` for all seats. It must decide from the view alone.
+    """An agent as an OpenSpiel `Policy` for all seats. One with a memory is first shown its earlier decisions.
 
     Args:
         agent: Anything that `make_agent` takes.

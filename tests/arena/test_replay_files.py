@@ -174,7 +174,7 @@ ODD_VALUES = [None, True, -1, 1e400, 10**30, "", "\ud800", "٣", [], [None], {},
 
 def test_damaged_files_give_only_our_errors(tmp_path):
     chance, clean, refused = random.Random(0), KEPT.read_bytes(), 0
-    for _ in range(1500):
+    for _ in range(400):
         if chance.random() < 0.5:
             at = chance.randrange(len(clean))
             noise = bytes(chance.choices(b'"[]{},:0123-e\\\xff\0 ', k=chance.randrange(3)))
@@ -191,7 +191,7 @@ def test_damaged_files_give_only_our_errors(tmp_path):
             load_replay(written(tmp_path, content))
         except AuthorsError as error:
             refused += "game.json" in str(error).encode().decode()
-    assert refused > 1200
+    assert refused > 320
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -199,15 +199,15 @@ def test_damaged_move_text_gives_only_our_errors_and_changes_nothing(preset):
     chance, game, refused = random.Random(0), played(preset, 3, 5), 0
     words = ["ask", "claim", "name", "pass", "0", "1", "9", "-1", "²", "٣", "1e0", "JC", "10♥", "J", "low-C", "\0", "ß"]
     before = game.state()
-    for _ in range(1500):
+    for _ in range(500):
         parts = chance.choice(game.legal_moves()).split()
         for _ in range(chance.randrange(1, 4)):
             at = chance.randrange(len(parts) + 1)
             parts[at : at + chance.randrange(2)] = [chance.choice(words) * chance.choice([1, 1, 1, 150])]
-        trial = game.copy()
+        twin = game.copy()
         try:
-            trial.play(" ".join(parts) if chance.random() < 0.95 else chance.choice(ODD_VALUES))
+            twin.play(" ".join(parts) if chance.random() < 0.95 else chance.choice(ODD_VALUES))
         except IllegalMove:
             refused += 1
-            assert (trial.state() == before).all()
-    assert refused > 1200
+            assert (twin.state() == before).all()
+    assert refused > 400

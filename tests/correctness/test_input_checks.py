@@ -60,7 +60,7 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
     ("data", "reason"),
     [
         ("a\né".encode("latin-1"), "line 2 is in an unknown encoding"),
-        ("ab".encode("utf-16-le"), "UTF-16 without its mark"),
+        (b"ab\0\1\2", "binary data"),
         (b"x" * 101, "at most 100 bytes"),
         (None, "no such config file"),
     ],

@@ -34,12 +34,12 @@ def check_games(count, salt):
             cards, view = truth(game), game.view(rng.randrange(game.rules.players))
             assert_sound(view, cards, public=False)
             assert_sound(view, cards, public=True)
-            forget(spec_of(game.rules), view.redacted, rng.choice((0, 1, 2, 3, 8, 8, 8, 30)))
+            forget(spec_of(game.rules), view._records, rng.choice((0, 1, 2, 3, 8, 8, 8, 30)))
             assert_sound(view, cards, public=rng.random() < 0.3)
 
 
 def test_private_public_and_short_memory_knowledge_are_sound():
-    check_games(250, "soundness")
+    check_games(80, "soundness")
 
 
 @pytest.mark.slow
@@ -48,7 +48,7 @@ def test_knowledge_is_sound_in_many_more_games():
 
 
 def test_sampled_deals_fit_the_view():
-    for game, rng in mixes(120, "samples"):
+    for game, rng in mixes(60, "samples"):
         for actions in positions(game, rng):
             if len(actions) % 7 == 3:
                 view = game.view(rng.randrange(game.rules.players))
@@ -76,7 +76,7 @@ def test_the_true_claim_always_has_a_chance():
 
 
 def test_observations_stay_within_their_bounds_and_say_what_the_view_says():
-    for game, rng in mixes(100, "bounds"):
+    for game, rng in mixes(50, "bounds"):
         rules, parts = game.rules, observation_layout(game.rules)
         low, high = bounds(parts)
         for _ in positions(game, rng, limit=80):

@@ -105,5 +105,20 @@ def test_a_checkpoint_becomes_a_policy_with_the_networks_own_probabilities():
     drawing, best = (as_policy(path, game, sample=sample) for sample in (True, False))
     chances = drawing.agent.assess(state.view(0))[0]
     assert drawing.action_probabilities(state) == pytest.approx({at: chances[at] for at in state.legal_actions()})
-    assert chances[max(state.legal_actions(), key=best.action_probabilities(state).get)] == chances.max()
-    assert max(best.action_probabilities(state).values()) == 1
+    chosen = {action: chance for action, chance in best.action_probabilities(state).items() if chance}
+    assert chances[list(chosen)] == pytest.approx(chances.max(), rel=1e-3)
+    assert list(chosen.values()) == pytest.approx([1 / len(chosen)] * len(chosen))
+
+
+def test_an_agent_with_a_memory_is_led_through_its_earlier_decisions():
+    class Counting:
+        decisions = 0
+
+        def act(self, view):
+            self.decisions += 1
+            return view.legal_moves()[self.decisions - 1]
+
+    game = load_game("authors", players=3, ranks=2, suits=3)
+    state = after(game, "2C, 3C, 2D, 3D, 2H, 3H, ask 1 2D")
+    chances = as_policy(Counting, game, tries=3).action_probabilities(state)
+    assert list(chances.values()).index(1) == 1

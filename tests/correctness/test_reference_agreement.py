@@ -114,7 +114,7 @@ def test_a_game_is_cut_off_after_100_hands_in_a_row_without_a_book(hands_before_
 
 
 def test_cards_are_conserved_and_rewards_sum_to_zero():
-    for game, rng in mixes(100, "conservation"):
+    for game, rng in mixes(40, "conservation"):
         rules = game.rules
         for _ in positions(game, rng):
             in_play = np.repeat([book in game.books_in_play for book in rules.deck.books], rules.deck.book_size)

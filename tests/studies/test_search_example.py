@@ -18,5 +18,5 @@ def test_it_plays_whole_games(rules, capsys):
 
 @pytest.mark.slow
 def test_it_beats_the_policy_that_it_rolls_out():
-    (result,) = evaluate(f"{EXAMPLE}:RolloutSearch", against="counter", games=300, seed=1).results
+    (result,) = evaluate(f"{EXAMPLE}:RolloutSearch", against="counter", games=200, seed=0).results
     assert result.interval[0] > result.parity

@@ -29,10 +29,12 @@ def assert_round_trip(view):
     assert all_of(View.from_transcript(text)) == all_of(view), text
 
 
-def check_every_decision(games, limit):
+def check_decisions(games, limit, every):
     seen = collections.Counter()
     for game, rng in games:
-        for _ in positions(game, rng, limit):
+        for actions in positions(game, rng, limit):
+            if len(actions) % every and not game.over:
+                continue
             view = game.view(game.turn)
             assert_round_trip(view)
             seen.update(open_claim=bool(view.open_claim), later_hand=view.hand_number > 0, drew=bool(view.draws))
@@ -40,14 +42,14 @@ def check_every_decision(games, limit):
     return seen
 
 
-def test_at_every_decision_under_random_options_the_view_comes_back():
-    seen = check_every_decision(mixes(40, "transcripts"), limit=25)
+def test_under_random_options_the_view_comes_back():
+    seen = check_decisions(mixes(40, "transcripts"), limit=25, every=4)
     assert min(seen.values()) > 0, seen
 
 
 @pytest.mark.slow
-def test_the_same_in_many_more_and_longer_games():
-    assert min(check_every_decision(mixes(250, "more transcripts"), limit=100).values()) > 10
+def test_the_same_at_every_decision_of_many_more_and_longer_games():
+    assert min(check_decisions(mixes(250, "more transcripts"), limit=100, every=1).values()) > 10
 
 
 def test_any_seat_comes_back_off_turn_and_at_the_end():
@@ -134,18 +136,18 @@ def test_the_work_of_reading_grows_no_faster_than_the_transcript(monkeypatch):
         inner = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *arguments: calls.update([name]) or inner(*arguments))
 
-    view = endless_misses(2000)
+    view = endless_misses(800)
     for owner, name in ((step, "play_one"), (deck_search._Matching, "confine"), (deck_search._Matching, "meets")):
         counted(owner, name)
     reader, quarters = Reader(), []
     for line in lines_of(view.transcript()):
         reader.add(line)
-        if len(reader.lines) % 500 == 4:
+        if len(reader.lines) % 200 == 4:
             quarters.append(calls.total())
     assert all_of(View.from_reader(reader)) == all_of(view)
     work = np.diff(quarters)
     assert len(work) == 4
-    assert 500 <= work[1:].max() <= work[0]
+    assert 200 <= work[1:].max() <= work[0]
 
 
 def test_a_transcript_of_version_1_still_opens():
