@@ -5,7 +5,7 @@ INTEGRATIONS ?= .venv-integrations
 LOWEST ?= .venv-lowest
 BASELINES := random greedy forgetful counter closer
 
-.PHONY: docs leaderboard demo test quick-tests test-slow test-integrations test-lowest lint install
+.PHONY: docs leaderboard demo test quick-tests test-slow test-browsers test-integrations test-lowest lint install
 
 demo: .venv/.train
 	$(BIN)/authors train configs/demo.toml --out $(RUN)
@@ -16,7 +16,7 @@ docs: .venv/.docs
 
 # DEMO_RUNS are the folders of `authors train demo` with the seeds 0, 1 and 2.
 leaderboard: .venv/.train
-	$(BIN)/python -m authors_env.arena.leaderboard docs/leaderboard.md --demo $(DEMO_RUNS)
+	$(BIN)/python benchmarks/leaderboard.py docs/leaderboard.md --demo $(DEMO_RUNS)
 
 # mypy uses one core, so the tests start beside it.
 test: install
@@ -26,7 +26,11 @@ quick-tests: install
 	$(BIN)/pytest -n 2
 
 test-slow: install
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m "slow and not browsers"
+
+# WebKitGTK has no headless mode, so it gets a virtual screen.
+test-browsers: install
+	xvfb-run --auto-servernum $(BIN)/pytest -m browsers tests/play/test_other_browsers.py
 
 test-integrations: $(INTEGRATIONS)/.installed
 	$(INTEGRATIONS)/bin/pytest -m "" tests/integrations

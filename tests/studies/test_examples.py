@@ -1,5 +1,6 @@
 """The examples of a network with a memory, and of a self-play loop of one's own."""
 
+import csv
 import re
 import runpy
 from pathlib import Path
@@ -12,6 +13,7 @@ from authors_env.networks.checkpoint import load_checkpoint, untrained
 from authors_training import load_config, train
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+PUBLIC_MODULES = {"authors_env", "authors_env.openspiel", "authors_training"}
 
 
 @pytest.fixture
@@ -48,3 +50,20 @@ def test_the_network_with_a_memory_learns(tmp_path):
     control = untrained(config.rules, name, encoding=config.encoding)
     (gain,) = evaluate(trained, "random", games=900, compare=control, sample=True).comparisons
     assert gain.interval[0] > 0.1
+
+
+def test_the_auxiliary_loss_falls_and_its_head_is_scored(tmp_path, capsys):
+    main = runpy.run_path(str(EXAMPLES / "auxiliary_loss.py"))["main"]
+    main(tmp_path, steps=4000, games=30, **{"env.games": 32, "processes": 1, "saving.check_games": 0})
+    with (tmp_path / "metrics.csv").open() as file:
+        first, *_, last = (float(row["holder_loss"]) for row in csv.DictReader(file))
+    assert last < first
+    assert "built-in" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["auxiliary_loss.py", "psro.py", "search_agent.py"])
+def test_a_method_fits_in_a_hundred_lines_of_public_names(name):
+    source = (EXAMPLES / name).read_text(encoding="utf-8")
+    assert len(source.splitlines()) < 100
+    assert set(re.findall(r"(?:from|import) (authors_\S+)", source)) <= PUBLIC_MODULES
+    assert not re.search(r"\._(?!_)\w", source.replace("self._", ""))

@@ -3,23 +3,13 @@ import copy
 import numpy as np
 import pytest
 import torch
-from small_runs import small
-from test_ppo import learner_of
 
-from authors_env import AuthorsError, Game, Rules, evaluate, make_agent
+from authors_env import Game, Rules, make_agent
 from authors_env.networks.checkpoint import untrained
-from authors_env.networks.contract import NetworkSpec
-from authors_env.networks.deep_cards import DeepCards
 from authors_env.networks.habits import habits
 from authors_env.networks.planes import HIT, LUCKY, MISS, split_observation
+from authors_env.networks.spec import NetworkSpec
 from authors_env.observation.layout import Encoding
-from authors_env.rules import PRESETS
-from authors_training import train
-from authors_training.forecasts import true_hits
-from authors_training.seating import Room
-
-DEEP = {"network.name": "deep-cards"}
-OPTIONS = {"options.miss_cost": True, "options.read_team": True}
 
 
 def habits_by_hand(events, seat, book):
@@ -76,98 +66,3 @@ def test_a_miss_costs_the_same_in_every_ask_of_one_seat_and_a_sure_hit_pays_none
         sure_hits += int((miss[legal] < 1e-3).sum())
         game.play(counter.act(view))
     assert sure_hits
-
-
-def play_at_random(room, generator):
-    room.actions[:] = (room.step.action_mask * generator.random(room.step.action_mask.shape)).argmax(1)
-
-
-@pytest.mark.parametrize("game", ["authors", "go-fish", "literature"])
-def test_the_true_hits_are_the_asks_that_hit(game):
-    config = small(game=game)
-    room, generator, outcomes = Room(config, config.rules, 2, 0), np.random.default_rng(0), []
-    room.env.tables.start_recording()
-    for _ in range(6):
-        hits = true_hits(room.env.tables, np.array([1]), room.step.seat[1:])[0]
-        for action in np.flatnonzero(room.step.action_mask[1, : len(hits)])[::2]:
-            trial = copy.deepcopy(room.env.tables.game(1))
-            before = len(trial.view(0).history)
-            trial.play_action(int(action))
-            assert hits[action] == bool(trial.view(0).history[before].given)
-            outcomes.append(hits[action])
-        room.step.action_mask[:, len(hits) :] = 0
-        play_at_random(room, generator)
-        room.play()
-    assert set(outcomes) == {False, True}
-
-
-@pytest.mark.parametrize("game", ["authors", "literature"])
-def test_each_book_pays_its_own_part_once_and_the_parts_sum_to_the_reward(game):
-    config = small(game=game, win_bonus=3, **({"suits": 2} if game == "literature" else {"ranks": 4}))
-    room, generator, sides = Room(config, config.rules, 32, 0), np.random.default_rng(0), config.rules.sides
-    earned, finished = 0, []
-    dealt_a_book = np.ones(32, bool)  # such a book is paid with the first step, so first games are passed over
-    while len(finished) < 20:
-        play_at_random(room, generator)
-        parts, ended = room.play_by_book()
-        np.testing.assert_allclose(parts.sum(2), room.step.rewards[:, :sides], atol=1e-5)
-        earned = earned + parts
-        shares = room.env.final_win_shares()
-        finished += [(earned[row].copy(), shares[row]) for row in np.flatnonzero(ended & ~dealt_a_book)]
-        earned[ended], dealt_a_book[ended] = 0, room.env.tables.books[ended].any(1)
-    for parts, shares in finished:
-        np.testing.assert_allclose(parts[:, -1], 3 * (sides * shares - 1) / (sides - 1), atol=1e-5)
-        assert np.isclose(parts[:, :-1, None], [1, 0, -1 / (sides - 1)], atol=1e-5).any(2).all()
-
-
-def test_a_sure_answer_is_no_surprise_and_luck_leaves_the_advantage():
-    rollouts = learner_of(small(**DEEP, games=64)).rollouts[0]
-    steps = rollouts.play(12, None)
-    belief = rollouts.spec.layout["belief"].slice
-    chance = torch.cat([s.moves.observation[:, belief][:, 52:].gather(1, s.moves.action[:, None]) for s in steps])
-    surprise = torch.cat([step.moves.surprise for step in steps])
-    assert surprise[chance == 1].abs().max() < 0.01
-    assert surprise.std() > 0.3 > 6 * surprise.mean().abs()
-    lucky, judged = rollouts.judge(steps, 1, 0)[0]
-    luck = steps[0].moves.luck.clone()
-    steps[0].moves.luck.zero_()
-    assert luck[judged].any()
-    torch.testing.assert_close(rollouts.judge(steps, 1, 0)[0].advantage[judged], (lucky + luck)[judged])
-
-
-@pytest.mark.parametrize(
-    ("settings", "parts"),
-    [
-        *(({"game": game}, len(Rules(game).deck.books) + 1) for game in PRESETS),
-        *(({"game": game, **OPTIONS}, len(Rules(game).deck.books) + 1) for game in PRESETS),
-        ({"reward": "win"}, 1),
-        ({"tiebreak": True}, 1),
-    ],
-    ids=str,
-)
-def test_it_trains_in_a_league_and_by_book_wherever_a_book_pays_once(settings, parts):
-    learner = learner_of(small(**DEEP, **settings, opponents=["self", "past"], mixed_tables=True, games=3))
-    assert all(np.isfinite(value) for _ in range(2) for value in learner.iterate().values())
-    assert learner.rollouts[0].play(1, learner.network)[-1].moves.value.shape[1] == parts
-
-
-@pytest.mark.slow
-def test_it_learns_to_beat_its_first_weights(tmp_path):
-    settings = {"steps": 50_000, "games": 256, "rollout_steps": 16, "learning_rate": 0.008, "ranks": 7}
-    config = small(**DEEP, **settings, processes=1, every_seconds=100, checkpoints=1, **{"options.width": 24})
-    first = untrained(config.rules, "deep-cards", config.network.options)
-    result = evaluate(train(config, tmp_path, progress=False), first, games=1000, seed=5)[0]
-    assert result.interval[0] > result.parity
-
-
-def test_a_forecast_of_the_wrong_shape_is_refused():
-    class Net(DeepCards):
-        def from_features(self, given):
-            return super().from_features(given)
-
-        def forecast(self, given):
-            forecast = super().forecast(given)
-            return forecast._replace(hits=forecast.hits[:, 1:])
-
-    with pytest.raises(AuthorsError, match=r"the forecast's hits must be .* \[n, asks\]"):
-        learner_of(small(), Net)

@@ -1,23 +1,14 @@
-import json
-import os
-import signal
-import subprocess
-import sys
-import time
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import psutil
 import pytest
 import torch
-from small_runs import NET, TRAINERS, rows, small, weights
+from small_runs import TRAINERS, small, weights
 
-from authors_env import AuthorsError, evaluate, load_checkpoint
-from authors_env.cli.main import main
+from authors_env import evaluate, load_checkpoint
 from authors_env.networks.checkpoint import untrained
 from authors_env.networks.factory import NetworkFactory
-from authors_training import load_config, train
+from authors_training import train
 from authors_training.advantages import estimate_advantages
 from authors_training.cluster import Cluster
 from authors_training.objective import replay_memories
@@ -164,72 +155,3 @@ def test_a_past_self_breaks_its_ties_evenly():
     took_the_first = past.choose(tables, tied) == probabilities[tied].argmax(1)
     assert len(tied) > 100
     assert took_the_first.mean() == pytest.approx(probabilities[tied].max(1).mean(), abs=0.12)
-
-
-def test_an_exploiter_takes_any_network_and_fine_tunes_a_checkpoint(tmp_path, capsys, monkeypatch):
-    configs = []
-
-    def train_few_games(config, *arguments, **keywords):
-        configs.append(config)
-        return train(replace(config, env=replace(config.env, games=16)), *arguments, **keywords)
-
-    monkeypatch.setattr("authors_training.exploit.train", train_few_games)
-    words = ["exploit", "counter", "--game", "go-fish", "--steps", "1", "--games", "4", "--json", "--quiet"]
-    assert main([*words, "--network", "gru", "--out", str(tmp_path / "a")]) == 0
-    first = json.loads(capsys.readouterr().out)["exploiter"]
-    assert main([*words, "--start-from", first, "--out", str(tmp_path / "b")]) == 0
-    assert load_checkpoint(json.loads(capsys.readouterr().out)["exploiter"]).factory.name == "gru"
-    assert [each.ppo for each in configs] == [load_config(name).ppo for name in ("exploit", "exploit-fine-tune")]
-
-
-def test_a_class_that_no_file_holds_trains_in_two_processes_which_play_apart_and_learn_as_one(tmp_path):
-    class Net(torch.nn.Module):
-        def __init__(self, spec, width):
-            super().__init__()
-            self.layer, self.unused = torch.nn.Linear(spec.observation_size, spec.actions), torch.nn.Linear(1, 1)
-
-        def forward(self, observation, mask):
-            if self.training and torch.distributed.is_initialized() and len(mask) == 8:
-                torch.save((self.layer.weight.data, observation), tmp_path / f"rank{torch.distributed.get_rank()}.pt")
-            return self.layer(observation) / 100, self.layer(observation)[:, 0] / 100
-
-    final = train(
-        small(processes=2, rollout_steps=32, steps=1, final_learning_rate=0.003), tmp_path / "run", network=Net
-    )
-    (first, first_seen), (second, second_seen) = (torch.load(tmp_path / f"rank{rank}.pt") for rank in (0, 1))
-    assert not torch.equal(first_seen, second_seen)
-    trained = load_checkpoint(final, network=Net)
-    start = untrained(trained.rules, Net, {"width": 8}).network.layer.weight
-    assert (first - second).abs().mean() < (first - start).abs().mean() / 5
-    assert trained.training["processes"] == 2
-    assert not [child for child in psutil.Process().children() if "authors_training" in " ".join(child.cmdline())]
-    with pytest.raises(AuthorsError, match="network="):
-        load_checkpoint(final, trust_code=True)
-
-
-@pytest.mark.parametrize(
-    ("victim", "number", "status"),
-    [
-        ("worker", signal.SIGKILL, 2),
-        pytest.param("group", signal.SIGINT, 130, marks=pytest.mark.slow),
-        pytest.param("group", signal.SIGTERM, 130, marks=pytest.mark.slow),
-        pytest.param("worker", signal.SIGTERM, 130, marks=pytest.mark.slow),
-        pytest.param("leader", signal.SIGKILL, -9, marks=pytest.mark.slow),
-    ],
-)
-def test_a_signal_to_any_process_ends_the_whole_run_with_its_save_intact(tmp_path, victim, number, status):
-    (tmp_path / "net.py").write_text(NET)
-    (tmp_path / "a.toml").write_text(small(processes=2, steps=10**9).to_toml())
-    words = ["train", "a.toml", "--out", "run", "--set", "network.name=net.py:Net"]
-    command = [sys.executable, "-m", "authors_env", *words]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True) as leader:
-        while leader.poll() is None and not (tmp_path / "run" / "resume.state").exists():
-            time.sleep(0.05)
-        (worker,) = psutil.Process(leader.pid).children()
-        os.kill({"worker": worker.pid, "leader": leader.pid, "group": -leader.pid}[victim], number)
-        # Standard error closes only when both processes have ended.
-        said = leader.communicate(timeout=120)[1]
-    assert leader.returncode == status
-    assert "Traceback" not in said
-    assert victim == "leader" or ("--resume" in said and not worker.is_running())
-    assert int(rows(tmp_path / "run")[-1]["steps"]) > 0

@@ -5,9 +5,9 @@ import torch
 
 from authors_env import Game, Rules, evaluate, make_agent
 from authors_env.networks.checkpoint import untrained
-from authors_env.networks.contract import NetworkSpec
 from authors_env.networks.features import describe
 from authors_env.networks.planes import split_observation
+from authors_env.networks.spec import NetworkSpec
 
 
 def features(game):

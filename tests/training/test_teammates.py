@@ -6,9 +6,9 @@ import torch
 
 from authors_env import Game, Rules, make_agent
 from authors_env.networks.checkpoint import untrained
-from authors_env.networks.contract import NetworkSpec
 from authors_env.networks.features import CERTAIN, describe
 from authors_env.networks.planes import split_observation
+from authors_env.networks.spec import NetworkSpec
 from authors_env.networks.teammates import describe_team
 
 

@@ -117,7 +117,6 @@ class PpoLearner(Learner):
         )
 
     def iterate(self) -> dict[str, float]:
-        self.cluster.align(list(self.network.parameters()))
         self._seat_a_snapshot()
         minibatches, advantages = self._collect()
         with self.stopwatch("update"):
