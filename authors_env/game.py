@@ -326,10 +326,6 @@ def transcript_game(reader: Reader) -> Game:
     return game
 
 
-def replay_transcript(reader: Reader) -> list[Game]:
-    return [transcript_game(reader)]
-
-
 def own_decisions(view: View) -> Iterator[tuple[View, int | None]]:
     """The view at each earlier decision of this seat, with the action that it took; and last the present, with None.
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from authors_env.agents.base import Agent
-from authors_env.game import replay_transcript
+from authors_env.game import transcript_game
 from authors_env.language.certainties import Certain, certainties
 from authors_env.moves import parse_move
 from authors_env.play.adviser import Adviser, Hint
@@ -41,7 +41,7 @@ class Advice:
 
     def __init__(self, reader: Reader, agent: Callable[[], Agent]) -> None:
         # The cards that the seat has not seen are made up in this game, so only that seat's views of it are used.
-        *_, game = replay_transcript(reader)
+        game = transcript_game(reader)
         self.vocabulary = reader.vocabulary
         self.view = game.view(self.vocabulary.seat)
         self.hint: Hint | None = None

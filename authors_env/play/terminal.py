@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 
+from authors_env.agents.llm import ServerFailure
 from authors_env.errors import AuthorsError, IllegalMove, unknown
 from authors_env.play import text
 from authors_env.play.choices import choices_of
@@ -77,7 +78,15 @@ class Terminal:
                 self._take_turn()
             else:
                 time.sleep(self._pause)
-                self._table.advance()
+                self._let_agent_move()
+
+    def _let_agent_move(self) -> None:
+        try:
+            self._table.advance()
+        except ServerFailure as failure:
+            _say([f"The language model in seat {self._table.game.turn} could not move: {failure.cause}."])
+            if input("Press Enter to try again, or type quit: ").strip():
+                raise EOFError from None
 
     def _take_turn(self) -> None:
         _say(["", *self._table_lines()])

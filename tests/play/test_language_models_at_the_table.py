@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import sys
 
 import pytest
@@ -66,6 +67,15 @@ def test_the_result_counts_the_moves_that_were_played_for_a_model_and_the_review
     for step in range(len(table.game.moves)):
         assert client.get(f"/api/frame?step={step}").json["ranking"]["agent"] == "closer"
     assert len(server.requests) == asked > 0
+
+
+def test_the_terminal_tells_an_outage_and_tries_again(server, monkeypatch, capsys):
+    server.respond = lambda prompt: (
+        failure(503, "overloaded") if len(server.requests) == 1 else first_legal_move(prompt)
+    )
+    monkeypatch.setattr(sys, "stdin", io.StringIO("\nquit\n"))
+    assert main(["play", "--terminal", "--seat", "1", "--seed", "1", "--against", server.agent]) == 0
+    assert re.search(r"seat 0 could not move: .*503.*\n.*try again.*Seat 0 asks", capsys.readouterr().out, re.DOTALL)
 
 
 def test_advise_asks_once_and_tells_a_replaced_move_and_an_outage(server, monkeypatch, capsys):
