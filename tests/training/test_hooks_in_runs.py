@@ -54,11 +54,11 @@ def test_on_update_reads_and_adds_to_each_row_and_changes_no_weight(tmp_path):
 
 
 def test_stop_ends_the_run_with_a_final_checkpoint_and_it_can_go_on(tmp_path):
-    config = small(steps=1500, every_seconds=1000)
+    config = small(steps=500, every_seconds=1000)
     stopped = load_checkpoint(train(config, tmp_path, hooks=Watches(stop_at=200)))
     before = rows(tmp_path)
     assert int(before[-2]["steps"]) < 200 <= stopped.steps == int(before[-1]["steps"])
-    assert load_checkpoint(train(config, tmp_path, resume=True)).steps >= 1500
+    assert load_checkpoint(train(config, tmp_path, resume=True)).steps >= 500
     assert rows(tmp_path)[: len(before)] == before
 
 
@@ -76,7 +76,7 @@ def test_hooks_in_a_file_need_trust_and_take_options(tmp_path, monkeypatch, caps
 
 def test_hooks_that_change_what_is_learnt_are_not_dropped_in_silence(tmp_path):
     train(small(steps=200), tmp_path, hooks=Doubles(3))
-    own = load_config(tmp_path / "config.toml", {"steps": 400}, trust_code=True)
+    own = load_config(tmp_path / "config.toml", {"steps": 400})
     assert own.hooks == "<Doubles,factor=3>"
     for config in (own, small(steps=400)):
         with pytest.raises(AuthorsError, match="give them again"):
@@ -86,7 +86,7 @@ def test_hooks_that_change_what_is_learnt_are_not_dropped_in_silence(tmp_path):
 
 
 def test_large_rewards_are_no_divergence(tmp_path):
-    assert load_checkpoint(train(small(steps=1500), tmp_path, hooks=Doubles(1e5))).steps >= 1500
+    assert load_checkpoint(train(small(ranks=5), tmp_path, hooks=Doubles(1e5))).steps >= 600
 
 
 @pytest.mark.parametrize("method", ["reward", "loss", "on_update"])

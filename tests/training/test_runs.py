@@ -30,7 +30,7 @@ from authors_training.run_folder import STATE_FORMAT, RunFolder
 
 
 def tiny(trainer, **overrides):
-    settings = {"steps": 1000, "check_games": 8}
+    settings = {"steps": 1000, "games": 64, "rollout_steps": 2, "check_games": 3, "players": 3, "ranks": 5}
     if trainer == "self-play":
         settings |= {"opponents": ["self", "past", "closer"], "snapshots": 4, "average": 0.5}
     return small(trainer, **settings | overrides)

@@ -19,7 +19,7 @@ from authors_env.support.files import PathLike, read_text, user_path
 from authors_env.support.values import choice
 from authors_training.config import FORMAT, LOOKAHEAD, SCHEMA, Config
 from authors_training.config_migration import FORMAT_1_KEYS, is_format_1, migrate
-from authors_training.config_types import THE_VALUE
+from authors_training.config_types import THE_VALUE, stands_for_an_object
 from authors_training.hyperparameters import UNUSED_SECTIONS
 from authors_training.start import keys_of_start, load_start
 from authors_training.toml_text import parse_toml, toml_value
@@ -172,12 +172,12 @@ def config_from(tree: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
 
 def code_named(config: Config) -> dict[str, str]:
     """Return the names in a config whose use runs code, by their keys."""
-    found = {"hooks": config.hooks} if config.hooks else {}
+    found = {"hooks": config.hooks} if config.hooks and not stands_for_an_object(config.hooks) else {}
     if config.network.name not in SHIPPED:
         found["network.name"] = config.network.name
     for key, agents in config.agents().items():
         for agent in agents:
-            if isinstance(agent, str) and imports_code(agent):
+            if isinstance(agent, str) and not stands_for_an_object(agent) and imports_code(agent):
                 found[key] = agent
     return found
 

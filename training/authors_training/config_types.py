@@ -48,6 +48,11 @@ def agent_label(agent: object) -> str:
     return agent if isinstance(agent, str) else f"<{read_spec(agent).label}>"
 
 
+def stands_for_an_object(name: object) -> bool:
+    """Whether this is a stored config's label for something that was given from Python, and cannot be built again."""
+    return isinstance(name, str) and name.startswith("<")
+
+
 def _items(value: object) -> object:
     """A list, from one item or from text like `[3, 4]`. A shell eats quotes, so `[self, closer]` is one too."""
     if isinstance(value, str) and value.startswith("[") and value.endswith("]"):

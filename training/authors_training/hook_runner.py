@@ -12,6 +12,7 @@ from authors_env.agents.specs import read_spec
 from authors_env.errors import AuthorsError, brief
 from authors_env.support.files import user_path
 from authors_env.support.importing import import_object
+from authors_training.config_types import stands_for_an_object
 from authors_training.hooks import Hooks, Update
 from authors_training.toml_text import toml_value
 
@@ -33,7 +34,7 @@ def checked_hooks(hooks: object, **options: Any) -> Hooks:
 
 def import_hooks(name: str) -> Hooks:
     """Run the code that a name like `file.py:Mine` or `module:Mine,weight=0.1` points to, and build its hooks."""
-    if name.startswith("<"):
+    if stands_for_an_object(name):
         raise AuthorsError(f"the hooks {name} were given from Python; give them again, as train(..., hooks=...)")
     spec = read_spec(name)
     source, _, attribute = str(spec.target).rpartition(":")

@@ -13,6 +13,7 @@ from authors_env.networks.modules import copy_module
 from authors_env.networks.validation import check_network
 from authors_training.cluster import Cluster, device_named
 from authors_training.config import LOOKAHEAD, Config
+from authors_training.config_types import stands_for_an_object
 from authors_training.hook_runner import checked_hooks, hooks_name, import_hooks, shapes_learning
 from authors_training.hooks import Hooks
 from authors_training.hyperparameters import MASKABLE_PPO, SELF_PLAY
@@ -127,7 +128,7 @@ def _check_agents(config: Config) -> None:
             continue
         for rules in dict.fromkeys([config.rules] if is_check else config.table_rules):
             for agent in {id(agent): agent for agent in agents}.values():
-                if isinstance(agent, str) and agent.startswith("<"):
+                if stands_for_an_object(agent):
                     raise AuthorsError(f"{key}: the agent {agent} was given from Python; give it again in the same way")
                 try:
                     make_agent(agent, rules, 0, **config.trust).close()
