@@ -8,24 +8,22 @@ import math
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from authors_env.agents.base import Agent
+from authors_env.agents.llm import LanguageModel
+from authors_env.agents.mixture import MixtureAgent
 from authors_env.agents.seating import Seating
 from authors_env.agents.usage import Usage
 from authors_env.agents.user import AgentFailure, TextAgent
-from authors_env.arena.counting import COUNTERS, count_rows
+from authors_env.arena.habits import habit_counts
 from authors_env.arena.matches import Schedule
 from authors_env.bots.baselines import OUTSIDE
 from authors_env.errors import AuthorsError
-from authors_env.jit.threads import run_sliced
 from authors_env.replay import save_replay
 from authors_env.tables.tables import Rows, Tables
-
-if TYPE_CHECKING:
-    from authors_env.agents.llm import LanguageModel
 
 WHOLE_WIN = 840  # any tie of up to eight sides divides it, so sums are exact whatever their order
 BATCH_SIZE = 2048
@@ -49,11 +47,11 @@ class Round(NamedTuple):
     counts: Rows  # by seat and counter; without `explain` there are no counters
 
 
-def _language_models(agent: Agent) -> list["LanguageModel"]:
+def _language_models(agent: Agent) -> list[LanguageModel]:
     """The agent if it is a language model, or those in it if it is a mixture."""
-    if hasattr(agent, "members"):
+    if isinstance(agent, MixtureAgent):
         return [model for member in agent.members for model in _language_models(member)]
-    return [agent] if hasattr(agent, "usage") else []  # type: ignore[list-item]
+    return [agent] if isinstance(agent, LanguageModel) else []
 
 
 def forecasts(schedule: Schedule) -> list[str]:
@@ -95,17 +93,17 @@ class Rounds:
         self._batch_size = batch_size or self._suitable_batch_size()
 
     def _suitable_batch_size(self) -> int:
+        if any(self._models):
+            return self._games_for_models() * len(self._schedule.matches)
         rules = self._schedule.rules
         one_by_one = any(isinstance(agent, TextAgent) for agent in self._schedule.agents)
-        if any(self._models):
-            return max(self._games_for_models() * len(self._schedule.matches), 1)
         most_actions = rules.max_asks * (rules.target_books or 1)
         return min(_ONE_BY_ONE_BATCH_SIZE if one_by_one else BATCH_SIZE, max(_MOST_LOGGED_ACTIONS // most_actions, 16))
 
     def _games_for_models(self) -> int:
         """Enough of each match to keep every request busy, and no more, since an outage loses the round in play."""
         schedule = self._schedule
-        concurrency = max(model.concurrency for models in self._models for model in models)
+        concurrency = max(agent.concurrency or 1 for agent in schedule.agents)
         matches = sum(any(map(_language_models, match.agents)) for match in schedule.matches)
         return math.ceil(concurrency / matches / schedule.seatings) * schedule.seatings
 
@@ -125,48 +123,42 @@ class Rounds:
 
     def _round(self, games: range) -> Round:
         schedule = self._schedule
-        lineups = schedule.lineups(games)
+        lineups, deals = schedule.lineups(games), schedule.deal_numbers(games)
         deal_keys, agent_keys = schedule.keys("deal", games), schedule.keys("play", games)
         usage: list[dict[str, Usage]] = [{} for _ in schedule.matches]
         batches = []
-        for start in range(0, deal_keys.size, self._batch_size):
-            match, game = np.divmod(np.arange(start, min(start + self._batch_size, deal_keys.size)), len(games))
-            record = schedule.explain or not self._compiled
-            tables = Tables(schedule.rules, len(match), record=record, threads=self._threads)
-            seating = Seating(tables, schedule.agents)
-            seating.deal(tables.all_rows, lineups[match, game], deal_keys[match, game], agent_keys[match, game])
-            try:
-                seating.play(on_end=lambda rows: self._finished(len(rows)))
-            except AgentFailure as failure:
-                deals = schedule.deal_numbers(games)[match, game]
-                raise self._with_replay(failure, seating, deals) from failure.__cause__
-            if any(self._models):
-                self._add_usage(seating, [usage[number] for number in match])
+        for start in range(0, deals.size, self._batch_size):
+            match, game = np.divmod(np.arange(start, min(start + self._batch_size, deals.size)), len(games))
+            tables = self._play(*(each[match, game] for each in (lineups, deals, deal_keys, agent_keys)))
+            replaced_at: list[set[int]] = [set() for _ in match] if any(self._models) else []
+            for row, lengths in enumerate(replaced_at):
+                totals, finished = usage[match[row]], tables.game(row)
+                for model in {model for place in lineups[match[row], game[row]] for model in self._models[place]}:
+                    totals[model.name] = totals.get(model.name, Usage()) + model.usage(finished)
+                    lengths |= model.replaced_at(finished)
+            counts = np.zeros((tables.count, schedule.rules.players, 0), np.int64)
+            if schedule.explain:
+                counts = habit_counts(tables, deal_keys[match, game], replaced_at)
             shares = tables.win_shares[tables.all_rows, game % schedule.rules.sides] * WHOLE_WIN
-            counts = self._counted(tables, deal_keys[match, game])
             batches.append((shares.round(), tables.books, tables.truncated, tables.actions_played.copy(), counts))
         figures = [np.concatenate(parts).astype(np.int64) for parts in zip(*batches, strict=True)]
-        return Round(games, lineups, usage, *(each.reshape(*deal_keys.shape, *each.shape[1:]) for each in figures))
+        return Round(games, lineups, usage, *(each.reshape(*deals.shape, *each.shape[1:]) for each in figures))
 
-    def _add_usage(self, seating: Seating, by_row: list[dict[str, Usage]]) -> None:
-        for row, totals in enumerate(by_row):
-            for model in {model for place in seating.lineups[row] for model in self._models[place]}:
-                totals[model.name] = totals.get(model.name, Usage()) + model.usage(seating.tables.game(row))
+    def _play(self, lineups: Rows, deals: Rows, deal_keys: Rows, agent_keys: Rows) -> Tables:
+        """Play one batch of games to their ends."""
+        record = self._schedule.explain or not self._compiled
+        tables = Tables(self._schedule.rules, len(deals), record=record, threads=self._threads)
+        seating = Seating(tables, self._schedule.agents)
+        seating.deal(tables.all_rows, lineups, deal_keys, agent_keys)
+        try:
+            seating.play(on_end=lambda rows: self._finished(len(rows)))
+        except AgentFailure as failure:
+            failure.args = (f"{failure}\n{self._whereabouts(failure, seating, deals)}",)
+            raise
+        return tables
 
-    def _counted(self, tables: Tables, deal_keys: Rows) -> Rows:
-        if not self._schedule.explain:
-            return np.zeros((tables.count, tables.rules.players, 0), np.int64)
-        counts = np.zeros((tables.count, tables.rules.players, COUNTERS), np.int64)
-        lengths = tables.actions_played.copy()
-
-        def job(start: int, stop: int) -> None:
-            count_rows(tables.spec, deal_keys, tables.log, lengths, counts, start, stop)
-
-        run_sliced(job, tables.count, tables.threads)
-        return counts
-
-    def _with_replay(self, failure: AgentFailure, seating: Seating, deals: Rows) -> AgentFailure:
-        """The same failure, saying where it happened and where that game is saved."""
+    def _whereabouts(self, failure: AgentFailure, seating: Seating, deals: Rows) -> str:
+        """Save the game in which an agent failed, and say which move it was and where the replay is."""
         row = int(seating.asked[0]) if failure.row is None else failure.row
         game = seating.tables.game(row)
         where = f"move {len(game.moves) + 1} of deal {deals[row]}, in seat {game.turn}, with seed {self._schedule.seed}"
@@ -180,5 +172,4 @@ class Rounds:
             saved = f"The game so far is saved as a replay: {path}"
         except (AuthorsError, OSError) as error:
             saved = f"Its replay could not be saved: {error}"
-        failure.args = (f"{failure}\nThis was at {where}. {saved}",)
-        return failure
+        return f"This was at {where}. {saved}"

@@ -11,7 +11,7 @@ from authors_env.support.seeds import stream_keys
 
 DATA = Path(__file__).parents[1] / "data"
 CHECKPOINT = DATA / "checkpoint-v1.safetensors"
-VARYING = ("rules", "versions")  # their keys follow the options and libraries of the day
+VARYING = ("rules", "settings", "versions")  # their keys are options, config keys and libraries
 
 
 def games_of(folder):

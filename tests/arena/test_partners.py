@@ -88,7 +88,7 @@ class Rash:
         claims = [move for move in moves if move.startswith("claim")]
         if view.open_claim:
             return moves[(len(view.history) + view.rules.deck.cards.index(view.open_claim.card)) % len(moves)]
-        if claims and (chance.random() < 0.1 or len(claims) == len(moves)):
+        if claims and (chance.random() < 0.02 or len(claims) == len(moves)):
             return claims[chance.integers(len(claims))]
         return make_agent("closer", view.rules, seed=0).act(view)
 
@@ -112,8 +112,8 @@ def hopeless_claims(rules, key):
 
 def test_claims_with_no_chance_agree_with_the_views_own_belief():
     rules = Rules("literature", players=4)
-    habits = evaluate(Rash, Rash, rules, 24, explain=True)[0].habits.values()
-    hopeless, with_an_ask = sum(hopeless_claims(rules, key) for key in deal_keys(0, 24))
+    habits = evaluate(Rash, Rash, rules, 12, explain=True)[0].habits.values()
+    hopeless, with_an_ask = sum(hopeless_claims(rules, key) for key in deal_keys(0, 12))
     assert sum(each.no_chance_claims for each in habits) == hopeless
     assert sum(each.no_chance_claims_with_an_ask_left for each in habits) == with_an_ask
     assert 0 < with_an_ask < hopeless

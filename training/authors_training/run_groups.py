@@ -16,7 +16,7 @@ from authors_env.support.files import PathLike, user_path
 from authors_env.support.labels import printable
 from authors_training.config import Config
 from authors_training.config_file import config_from
-from authors_training.run_folder import RunFolder
+from authors_training.run_folder import RunFolder, unrecorded_schedule_change
 
 RESUMED = "resumed with"
 _MAX_DEPTH = 3  # how far below a given folder runs are looked for
@@ -72,6 +72,8 @@ def _resumed_with(folder: Path, config: Config, checkpoint: Checkpoint) -> str:
         if isinstance(change, dict)
         for key, (before, after) in change.items()
     ]
+    if not changes and unrecorded_schedule_change(folder, config):
+        return f"another schedule in {folder}"
     return ", ".join(changes)
 
 
