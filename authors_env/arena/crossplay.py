@@ -61,9 +61,9 @@ class Crossplay(Outcome):
             for name, alike in zip(self.names, diagonal, strict=True)
         }
         # Two agents have the same mixed teams, so neither can lead.
-        lead = lead_in_win_share(board, [(name, [matches]) for name, matches in mixed.items()])
+        lead = lead_in_win_share(board, [(name, [matches]) for name, matches in mixed.items()], " in mixed teams")
         self.best = lead.best
-        self._lead = f" Among mixed teams: {lead.sentence}" if len(players) > 2 else ""
+        self._lead = f" {lead.sentence}" if len(players) > 2 else ""
         self._habits = [([player.name], habits) for player in players if (habits := board.habits(player))]
 
     def result(self, agent: str, partner: str) -> Result:
@@ -119,7 +119,7 @@ class Crossplay(Outcome):
         header = ["agent", "self-play", "cross-play", "difference", "95% interval"]
         note = (
             "An agent's cross-play is the mean of its row and its column, without the diagonal. "
-            "Differences are in points, and the single agents' intervals hold all together."
+            "Differences are in points, and the single agents' intervals are widened for their number."
         )
         return Table("Self-play and cross-play", header, rows, note=note)
 

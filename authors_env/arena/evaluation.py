@@ -122,7 +122,8 @@ class Evaluation(Outcome):
                 for pair in self.comparisons
             ]
             header = ["agent", "compared with", "against", "points", "95% interval"]
-            tables.append(Table("Difference in win share", header, rows, 3, "These intervals hold all together."))
+            note = "Where there are several differences, their intervals are widened for their number."
+            tables.append(Table("Difference in win share", header, rows, 3, note))
         return [*tables, *explanation_tables(results, self.rules)]
 
     def plots(self) -> list[Plot]:

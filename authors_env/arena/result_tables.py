@@ -116,4 +116,4 @@ def explanation_tables(results: Sequence[Result], rules: Rules) -> list[Table]:
         for result in results
         for role, habits in (result.habits or {}).items()
     ]
-    return [habits_table(["match", "role"], rows, claims=rules.teams), seat_table(results, rules)] if rows else []
+    return [habits_table(["match", "seat of"], rows, claims=rules.teams), seat_table(results, rules)] if rows else []

@@ -78,7 +78,7 @@ def test_each_group_has_its_difference_from_the_first(compared):
     welch = stats.ttest_ind(second.by_seed, first.by_seed, equal_var=False).confidence_interval(1 - 0.05 / 2)
     low, high = second.difference_interval
     assert low < welch.low < welch.high < high < 0
-    assert "these are worse: (mlp)" in compared.summary
+    assert '"mlp" did worse' in compared.summary
     with open(compared.report.with_name("table.csv"), encoding="utf-8-sig", newline="") as file:
         row = list(csv.DictReader(file))[1]
     assert (row["network.name"], row["against"]) == ("mlp", "greedy")
@@ -134,6 +134,13 @@ def test_a_run_that_was_extended_or_resumed_at_another_rate_is_no_seed_of_straig
         ("steps from 200 to 400", [3, 4]),
         ("ppo.learning_rate from 0.01 to 0.003", [5]),
     ]
+
+
+def test_an_extended_run_of_an_earlier_release_is_known_by_its_learning_rates(tmp_path):
+    for seed in range(3):
+        write_run(tmp_path / str(seed), seed)
+    (tmp_path / "1" / "metrics.csv").write_text("steps,learning_rate\n100,0.5\n")
+    assert [group.seeds for group in compare(tmp_path, games=3, curve_games=0).groups] == [[0, 2], [1]]
 
 
 def test_a_remembering_opponent_never_meets_a_deal_twice(runs):

@@ -15,9 +15,9 @@ from authors_env.support.labels import printable
 
 _METHOD = (
     "A win share is the mean over a group's seeds. Its 95% interval covers the seeds, by Student's t, and the deals; "
-    "one seed gets none. Differences are from the first group, in points, and their intervals hold all together."
+    "one seed gets none. Differences are from the first group, in points, with intervals widened for their number."
 )
-_VERDICTS = {1: "better: {}", -1: "worse: {}", 0: "within chance of it: {}"}
+_VERDICTS = {1: "{} did better", -1: "{} did worse", 0: "{} cannot be told from it"}
 
 
 @dataclass(frozen=True)
@@ -155,9 +155,9 @@ class RunComparison(Report):
         for place, score in enumerate(first.scores):
             sentence = f"Against {score.against}, the first group ({first.label}) wins {percent(score.win_share)}"
             sentences.append(f"{sentence}, where parity is {percent(first.parity)}.")
-            intervals = [(f"({group.label})", group.scores[place].difference_interval) for group in self.groups]
+            intervals = [(f'"{group.label}"', group.scores[place].difference_interval) for group in self.groups]
             if sides := [(label, side_of(interval)) for label, interval in intervals if interval]:
-                sentences.append(f"Of the others, these are {by_side(sides, _VERDICTS)}.")
+                sentences.append(f"Of the others, {by_side(sides, _VERDICTS)}.")
         if any(len(group.seeds) == 1 for group in self.groups):
             sentences.append("A group needs two seeds or more for an interval.")
         return " ".join(sentences)

@@ -72,8 +72,12 @@ def _resumed_with(folder: Path, config: Config, checkpoint: Checkpoint) -> str:
         if isinstance(change, dict)
         for key, (before, after) in change.items()
     ]
-    if not changes and unrecorded_schedule_change(folder, config):
-        return f"another schedule in {folder}"
+    if "schedule_changes" in checkpoint.training:
+        unknown = any(change.startswith("unrecorded") for change in changes)
+    else:
+        unknown = unrecorded_schedule_change(folder, config)
+    if unknown:
+        return f"an unknown change in {folder}"
     return ", ".join(changes)
 
 
