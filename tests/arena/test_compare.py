@@ -139,7 +139,7 @@ def test_a_run_that_was_extended_or_resumed_at_another_rate_is_no_seed_of_straig
 def test_an_extended_run_of_an_earlier_release_is_known_by_its_learning_rates(tmp_path):
     for seed in range(3):
         write_run(tmp_path / str(seed), seed)
-    (tmp_path / "1" / "metrics.csv").write_text("steps,learning_rate\n100,0.5\n")
+    (tmp_path / "1" / "metrics.csv").write_text("steps,seconds,learning_rate\n100,1,0.5\n")
     assert [group.seeds for group in compare(tmp_path, games=3, curve_games=0).groups] == [[0, 2], [1]]
 
 

@@ -67,7 +67,7 @@ def test_an_outage_leaves_whole_rounds_and_no_game_of_the_one_in_play(tmp_path, 
         server.respond = lambda prompt: failure(401, "no") if len(server.requests) > last else first_legal_move(prompt)
         words = ["--set", "ranks=3", "--set", "max_asks=8", "--json", "--report", str(tmp_path)]
         assert main(["eval", model(server), "--games", "16", *words]) == 2
-        with pytest.raises(AuthorsError, match="401") as refused:
+        with pytest.raises(AuthorsError, match="the server of") as refused:
             evaluate(model(server), games=16, **SHORT)
     found = json.loads(capsys.readouterr().out)
     assert found["interrupted"]

@@ -81,16 +81,17 @@ def test_identical_agents_have_no_gap_and_no_best():
 
 
 class Rash:
-    """Plays as `closer`, but now and then claims at random. Its moves follow from its view alone."""
+    """Plays as `closer`, but now and then claims, and always claims at random. Its moves follow from its view alone."""
 
     def act(self, view):
         moves, chance = view.legal_moves(), np.random.default_rng(len(view.history))
         claims = [move for move in moves if move.startswith("claim")]
         if view.open_claim:
             return moves[(len(view.history) + view.rules.deck.cards.index(view.open_claim.card)) % len(moves)]
-        if claims and (chance.random() < 0.02 or len(claims) == len(moves)):
+        move = make_agent("closer", view.rules, seed=0).act(view)
+        if claims and (chance.random() < 0.05 or move in claims):
             return claims[chance.integers(len(claims))]
-        return make_agent("closer", view.rules, seed=0).act(view)
+        return move
 
 
 def hopeless_claims(rules, key):
@@ -111,9 +112,9 @@ def hopeless_claims(rules, key):
 
 
 def test_claims_with_no_chance_agree_with_the_views_own_belief():
-    rules = Rules("literature", players=4)
-    habits = evaluate(Rash, Rash, rules, 12, explain=True)[0].habits.values()
-    hopeless, with_an_ask = sum(hopeless_claims(rules, key) for key in deal_keys(0, 12))
+    rules = Rules("literature", suits=2)
+    habits = evaluate(Rash, Rash, rules, 24, explain=True)[0].habits.values()
+    hopeless, with_an_ask = sum(hopeless_claims(rules, key) for key in deal_keys(0, 24))
     assert sum(each.no_chance_claims for each in habits) == hopeless
     assert sum(each.no_chance_claims_with_an_ask_left for each in habits) == with_an_ask
     assert 0 < with_an_ask < hopeless
