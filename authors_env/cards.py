@@ -112,6 +112,3 @@ def half_suit_deck(suits: int, eights: bool) -> Deck:
     if eights:
         return Deck((*cards, *(f"8{suit}" for suit in SUITS), *JOKERS), (*books, "eights"))
     return Deck(cards, books)
-
-
-LITERATURE_DECK = half_suit_deck(len(SUITS), False)

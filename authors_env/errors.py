@@ -23,7 +23,7 @@ class MissingExtra(AuthorsError, ImportError):
 
 
 def brief(value: object, limit: int = 60) -> str:
-    """`repr(value)`, cut short so that a huge input cannot flood a message."""
+    """`repr(value)`, shortened to `limit` characters so that a huge input cannot flood a message."""
     if isinstance(value, int) and value.bit_length() > 256:
         return "a huge number"
     text = repr(value[: limit + 1] if isinstance(value, str) else value)
@@ -31,7 +31,7 @@ def brief(value: object, limit: int = 60) -> str:
 
 
 def unknown(what: str, name: object, choices: Iterable[str]) -> AuthorsError:
-    """The error for a name that is not among `choices`, with the nearest one if any is near."""
+    """The error for a `name` of a `what`, such as a game, that is not among `choices`. It suggests the nearest."""
     names = list(choices)
     near = difflib.get_close_matches(name[:100].lower(), names, n=1) if isinstance(name, str) else []
     hint = f"; did you mean {near[0]!r}?" if near else "."
@@ -39,7 +39,7 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> AuthorsError:
 
 
 def require(module: str, extra: str, purpose: str) -> ModuleType:
-    """Import an optional dependency, or say which extra brings it."""
+    """Import the optional dependency `module`, or say that `purpose` needs it and that `extra` brings it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:

@@ -63,6 +63,7 @@ def _plan(spec: Record, own: Record, targets: int, worlds: Record, book: int, de
 
 @kernel
 def planner_action(spec: Record, public: Record, facts: Record, own: Record, deals: int, key: int) -> int:
+    """The move of the seat on turn, planned on this many `deals`, which are drawn from the stream `key`."""
     insight, table, worlds = local(INSIGHT), local(INSIGHT), local(_WORLDS)
     seat_insight(spec, public, facts, own, insight)
     if spec.teams:
@@ -92,6 +93,7 @@ def planner_action(spec: Record, public: Record, facts: Record, own: Record, dea
 def planner_rows(
     specs: Array, games: Array, rows: Array, keys: Array, numbers: Array, deals: int, out: Array, start: int, stop: int
 ) -> None:
+    """`planner_action` as a `SamplingAgent.think`."""
     own = local(OWN)
     for index in range(start, stop):
         game = games[rows[index]]
@@ -100,6 +102,8 @@ def planner_rows(
 
 
 class Planner(SamplingAgent):
+    """The agent `planner`, for these `rules` and this `seed`."""
+
     think = planner_rows
 
     def __init__(self, rules: Rules, seed: int) -> None:

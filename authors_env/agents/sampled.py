@@ -18,7 +18,18 @@ MAX_SAMPLES = 100_000
 
 
 class SamplingAgent(Agent):
-    # The compiled mind: (specs, games, rows, keys, numbers, samples, actions, start, stop).
+    """An agent whose move depends on the deals that it draws, so that it cannot give its probabilities.
+
+    Args:
+        name: What results and error messages call the agent.
+        rules: The rules that it plays by.
+        seed: Fixes its draws for views. In a batch it draws from each game's own stream.
+        samples: The most deals that it draws for a move.
+    """
+
+    needs_log = False
+    # Called with (specs, games, rows, keys, numbers, samples, actions, start, stop), it writes the actions from start
+    # to stop. A row's randomness is the draw of its number from the stream of its key.
     think: ClassVar[Callable[..., None]]
 
     def __init__(self, name: str, rules: Rules, seed: int, samples: object) -> None:
@@ -34,7 +45,7 @@ class SamplingAgent(Agent):
 
     def choose(self, tables: Tables, rows: Rows) -> Rows:
         # Each game's own stream, so that the size of the batch changes nothing.
-        keys, numbers = ~tables.seatings["agent_key"][rows], tables.seatings["actions_played"][rows]
+        keys, numbers = ~tables.agent_keys[rows], tables.actions_played[rows]
         actions = np.empty(len(rows), np.int64)
 
         def job(start: int, stop: int) -> None:

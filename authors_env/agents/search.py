@@ -26,8 +26,10 @@ EVIDENCE = 1.0  # paired standard errors by which a rival must lead
 _ROUND = 16  # samples between looks at the evidence
 _MAX_PLAYOUT = 400
 _HORIZON = 1  # rounds after the mover's own turn
-_UNSEEN, _INTENT = 1.3, 2
+_UNSEEN = 1.3  # how much more a holding counts while the table does not know of it
+_INTENT = 2  # how much more a seat's silence about a book says than the belief takes it to
 
+# By place, closer's move and then its rivals: how promising each looked, and the sums of its gains and their squares.
 _CONTEST = record(
     actions=("i8", RIVALS + 1), promise=("f8", RIVALS + 1), gain=("f8", RIVALS + 1), squares=("f8", RIVALS + 1)
 )
@@ -124,7 +126,7 @@ def _prospects(spec: Record, game: Record, side: int) -> float:
 def _play_out(spec: Record, world: Record, action: int, key: int) -> float:
     """The mover's prospects after this action and a round of play among closers.
 
-    Playing on to the end would add far more luck than information.
+    Playing on to the end would add far more noise than information.
     """
     game, own, reading, turns = local(GAME), local(OWN), local(FACTS), 0
     copy_record(game, world)
@@ -153,6 +155,7 @@ def _evidence(contest: Record, place: int, samples: int) -> float:
 
 @kernel
 def search_action(spec: Record, public: Record, facts: Record, own: Record, samples: int, key: int) -> int:
+    """The move of the seat on turn, after play-outs on at most `samples` deals, drawn from the stream `key`."""
     base = baseline_action(spec, public, facts, own, CLOSER, draw(key, -2))
     if base >= spec.num_asks:
         return base
@@ -169,13 +172,13 @@ def search_action(spec: Record, public: Record, facts: Record, own: Record, samp
         contest.gain[place] = contest.squares[place] = 0.0
     while rivals and tried < samples and sample_deal(spec, reading, insight, draw(key, 3 * tried), dealt):
         _imagine(spec, public, facts, dealt, draw(key, 3 * tried + 1), world)
-        # Every move meets the same deal and the same luck, so that their differences show.
-        luck = draw(key, 3 * tried + 2)
-        standard = _play_out(spec, world, base, luck)
+        # Every move meets the same deal and the same tie-breaks, so that their differences show.
+        play_key = draw(key, 3 * tried + 2)
+        standard = _play_out(spec, world, base, play_key)
         tried += 1
         for place in range(1, RIVALS + 1):
             if rivals >> place & 1:
-                gain = _play_out(spec, world, contest.actions[place], luck) - standard
+                gain = _play_out(spec, world, contest.actions[place], play_key) - standard
                 contest.gain[place] += gain
                 contest.squares[place] += gain * gain
                 if tried % _ROUND == 0 and _evidence(contest, place, tried) < 2.0 * tried / samples - 1.0:
@@ -199,6 +202,7 @@ def search_rows(
     start: int,
     stop: int,
 ) -> None:
+    """`search_action` as a `SamplingAgent.think`."""
     own = local(OWN)
     for index in range(start, stop):
         game = games[rows[index]]
@@ -207,7 +211,7 @@ def search_rows(
 
 
 class Search(SamplingAgent):
-    """`samples` is the budget: the most deals that a move is played out on."""
+    """The agent `search`, for these `rules` and this `seed`. A move is played out on at most `samples` deals."""
 
     think = search_rows
 

@@ -1,11 +1,14 @@
 """How every scripted agent claims and passes in Literature."""
 
+import numpy as np
+
 from authors_env.engine.legal import opponents_with_cards, seat_action, seat_choices
 from authors_env.engine.sets import book_cards, holder_at, whole_books
 from authors_env.jit.bits import lowest
 from authors_env.jit.compile import Record, inlined, kernel
 from authors_env.jit.memory import local
 from authors_env.knowledge.belief import BELIEF, card_chance, chance, estimate
+from authors_env.knowledge.deduce import possible_cards
 from authors_env.knowledge.sampling import suppose
 
 NO_MOVE = -1
@@ -65,15 +68,11 @@ def team_move(spec: Record, public: Record, facts: Record, own: Record, insight:
         return seat_action(spec, own.seat, _likeliest_holder(spec, facts, own, insight, choices))
     if choices:
         return seat_action(spec, own.seat, _receiver(spec, public, own, choices))
-    ours = theirs = 0
-    opponents = opponents_with_cards(spec, public, own.seat)
-    for seat in range(spec.players):
-        if opponents >> seat & 1:
-            theirs |= insight.holds[seat] | insight.may_hold[seat]
-        else:
-            ours |= insight.holds[seat]
+    ours = 0
+    for seat in range(spec.side_of[own.seat], spec.players, 2):
+        ours |= insight.holds[np.uint64(seat)]
     if whole_books(spec, ours):
         return int(spec.num_asks + spec.book_of[lowest(whole_books(spec, ours))])
-    if theirs & wanted:
+    if possible_cards(insight, opponents_with_cards(spec, public, own.seat)) & wanted:
         return NO_MOVE
     return int(spec.num_asks + _likeliest_claim(spec, public, facts, own, insight))

@@ -1,28 +1,27 @@
 """Sets as the bits of an int64. Nothing is unsigned: Numba turns a mix of signs into a float."""
 
-from typing import Any
-
 from llvmlite import ir
 from numba.core import types
 from numba.extending import intrinsic
 
-from authors_env.jit.compile import Array, inlined
+from authors_env.jit.compile import Array, Builder, Context, Intrinsic, NumbaType, Signature, Value, inlined
 
 
 @intrinsic
-def count(_context: Any, _bits: Any) -> Any:
+def count(_context: Context, _bits: NumbaType) -> Intrinsic:
     """How many bits are set."""
     return types.int64(types.int64), lambda _c, builder, _s, args: builder.ctpop(args[0])
 
 
 @intrinsic
-def lowest(_context: Any, _bits: Any) -> Any:
+def lowest(_context: Context, _bits: NumbaType) -> Intrinsic:
     """The index of the lowest set bit."""
     return types.int64(types.int64), lambda _c, builder, _s, args: builder.cttz(args[0], ir.IntType(1)(0))
 
 
 @intrinsic
-def shift_in_zeros(_context: Any, _bits: Any, _places: Any) -> Any:
+def shift_in_zeros(_context: Context, _bits: NumbaType, _places: NumbaType) -> Intrinsic:
+    """`bits >> places`, with zeros coming in at the top whatever the sign."""
     return types.int64(types.int64, types.int64), lambda _c, builder, _s, args: builder.lshr(*args)
 
 
@@ -42,8 +41,8 @@ def nth(bits: int, index: int) -> int:
 
 
 @intrinsic
-def _store_eight(_context: Any, array: Any, _start: Any, _bits: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+def _store_eight(_context: Context, array: NumbaType, _start: NumbaType, _bits: NumbaType) -> Intrinsic:
+    def generate(context: Context, builder: Builder, _signature: Signature, args: list[Value]) -> None:
         flags = builder.bitcast(builder.trunc(args[2], ir.IntType(8)), ir.VectorType(ir.IntType(1), 8))
         spread = builder.zext(flags, ir.VectorType(ir.IntType(8), 8))
         address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])

@@ -17,13 +17,15 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 UNUSED_DAYS = 60
 _DAY = 24 * 3600
 _LOCK_SECONDS = 180  # a process that holds a lock for longer is taken to be suspended
 _PACKAGE = Path(__file__).parent.parent
 _IMPORT = re.compile(rb"^from authors_env([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 _OUR_FOLDER = re.compile(r"[\w.]+-[0-9a-f]{16}")
-_OUR_SUFFIXES = (".kernel", ".lock", ".partial", ".nbi", ".nbc")  # the last two are release 0.1's
+_OUR_SUFFIXES = (".kernel", ".lock", ".partial")
 
 
 def _writable(folder: Path, mode: int = 0o777) -> bool:
@@ -56,11 +58,9 @@ def chosen_root() -> Path | None:
 @cache
 def _roots() -> tuple[list[Path], Path | None]:
     """The folders to read, and the first that can be written. Those before it may have been filled by someone else."""
-    home = os.path.expanduser(os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.cache")
-    usual = None if home.startswith("~") else Path(home, "authors-env").absolute()
     readable = []
-    for root, mode in ((chosen_root(), 0o777), (usual, 0o700)):
-        if root:
+    for root, mode in ((chosen_root(), 0o777), (user_cache_path("authors-env", appauthor=False), 0o700)):
+        if root and root.is_absolute():  # it is not, for a user who has no home
             readable.append(root)
             if _writable(root, mode):
                 return readable, root
@@ -75,6 +75,7 @@ def cache_root() -> Path | None:
 
 @cache
 def _imported(path: Path) -> tuple[bytes, list[Path]]:
+    """A file's source, and the files of this package that it imports."""
     source, files = path.read_bytes(), []
     for module, names in _IMPORT.findall(source):
         place = _PACKAGE.joinpath(*module.decode().split("."))
@@ -85,6 +86,7 @@ def _imported(path: Path) -> tuple[bytes, list[Path]]:
 
 @cache
 def source_hash(path: Path) -> str:
+    """A hash of the source file at `path` and of all that it imports from this package, directly or not."""
     digest, reached = hashlib.blake2b(digest_size=8), [path]
     for file in reached:
         source, imports = _imported(file)
@@ -97,11 +99,6 @@ def folder_name(module: str) -> str | None:
     """What a module's kernels are kept under; None if it has no source file."""
     source = Path(getattr(sys.modules.get(module), "__file__", None) or "")
     return f"{module}-{source_hash(source)}" if source.is_file() else None
-
-
-def cache_folder(module: str) -> Path | None:
-    root, name = cache_root(), folder_name(module)
-    return root / name if root and name else None
 
 
 def read(name: str) -> bytes | None:
@@ -121,7 +118,7 @@ def _checksum(name: str, data: bytes) -> bytes:
 
 
 def write(name: str, data: bytes) -> bool:
-    """Keep `data`, and say whether that worked."""
+    """Keep `data` under `name`, and say whether that worked."""
     if (root := cache_root()) is None:
         return False
     prune(root)
@@ -152,7 +149,7 @@ def sole_writer(name: str) -> Iterator[None]:
 
 @cache
 def prune(root: Path) -> None:
-    """Delete the kernels that no version has used for UNUSED_DAYS, and nothing else. Runs once in a process."""
+    """Delete the kernels under `root` that no version has used for UNUSED_DAYS, and nothing else."""
     cutoff = time.time() - UNUSED_DAYS * _DAY
     for folder in root.glob("*-*/"):
         if _OUR_FOLDER.fullmatch(folder.name):

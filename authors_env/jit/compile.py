@@ -25,6 +25,13 @@ Record: TypeAlias = Any
 Array: TypeAlias = Any
 # Whether a part of a kernel is wanted. Given None, Numba drops the code behind an `is None` test before compiling it.
 Wanted: TypeAlias = bool | None
+# An intrinsic is given the types of its arguments, and returns its signature and a function that writes LLVM's code.
+Context: TypeAlias = Any
+NumbaType: TypeAlias = Any
+Signature: TypeAlias = Any
+Intrinsic: TypeAlias = Any
+Builder: TypeAlias = Any
+Value: TypeAlias = Any
 
 # Kernels never allocate, so they can do without reference counting, which costs more than a move.
 _OPTIONS = {"nopython": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -95,6 +102,8 @@ class _Kernel(registry.CPUDispatcher):
 
 
 class _Helper(_Kernel):
+    """A function that only compiled code calls. It has no machine code of its own; see `linking`."""
+
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         raise TypeError(f"only compiled code can call {self.__name__}")
 
@@ -103,6 +112,8 @@ class _Helper(_Kernel):
 
 
 class _Entry(_Kernel):
+    """A function that Python calls. Of several processes that need it at once, one compiles it."""
+
     def compile(self, signature: Any) -> Any:
         with global_compiler_lock:
             if tuple(signature) in self.overloads or self._cache.read(signature):
@@ -120,7 +131,7 @@ def _helper(function: Function, *, inline: bool) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that only compiled code calls."""
+    """Compile a `function` that only compiled code calls."""
     return _helper(function, inline=False)
 
 
@@ -130,7 +141,7 @@ def inlined(function: Function) -> Function:
 
 
 def entry(function: Function) -> Function:
-    """Compile a function that Python calls. It releases the GIL."""
+    """Compile a `function` that Python calls, and keep it in the cache. It releases the GIL."""
     dispatcher = _Entry(function, {}, {**_OPTIONS, "nogil": True}, UnitCompiler)
     dispatcher._cache = _Store(function)
     return cast(Function, dispatcher)

@@ -75,6 +75,8 @@ def _passes(state: Any, *more: Any) -> Any:
 
 
 class FragmentCompiler(compiler.CompilerBase):
+    """Compiles a function as far as LLVM's intermediate form, for its callers to link."""
+
     def define_pipelines(self) -> list[Any]:
         self.state.flags.no_compile = True
         self.state.library = _Fragment(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
@@ -82,6 +84,8 @@ class FragmentCompiler(compiler.CompilerBase):
 
 
 class UnitCompiler(compiler.CompilerBase):
+    """Compiles an entry point, with every fragment that it reaches, to machine code."""
+
     def define_pipelines(self) -> list[Any]:
         self.state.library = _Unit(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
         self.state.library.enable_object_caching()

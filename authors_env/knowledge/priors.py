@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from authors_env.engine.sets import books_touched
 from authors_env.jit.bits import count, lowest
 from authors_env.jit.compile import Array, Record, inlined
-from authors_env.jit.lanes import LANES, at_least, from_bytes, from_fields, from_strided_bits, total
+from authors_env.jit.lanes import LANES, at_least, from_bytes, from_fields, masked_out, strided_mask, sum_of_bytes
 
 # Fitted to random play; they also lower the log loss when counters play.
 _CARD_SILENCE, _RANK_SILENCE, _LEAST_KEPT, _REPEATED_ASK = 1.9, 1.1, 0.02, 0.9
@@ -14,8 +13,8 @@ _CARD_SILENCE, _RANK_SILENCE, _LEAST_KEPT, _REPEATED_ASK = 1.9, 1.1, 0.02, 0.9
 @inlined
 def silence_cost(spec: Record, facts: Record, insight: Record, seat: int) -> float:
     """The more a seat has asked, the less likely it is to hold a book in which it never asked: by this share."""
-    asks = from_bytes(facts.asked, seat * LANES)
-    evidence = (_RANK_SILENCE if spec.ask_rank else _CARD_SILENCE) * total(asks) / (insight.sizes[seat] + 2)
+    asks = sum_of_bytes(facts.asked, seat * LANES)
+    evidence = (_RANK_SILENCE if spec.ask_rank else _CARD_SILENCE) * asks / (insight.sizes[np.uint64(seat)] + 2)
     return float(1.0 - max(1.0 / (1.0 + evidence * (1.0 + evidence)), _LEAST_KEPT))
 
 
@@ -23,8 +22,8 @@ def silence_cost(spec: Record, facts: Record, insight: Record, seat: int) -> flo
 def silence_discount(spec: Record, size: int, facts: Record, insight: Record, seat: int, cost: float) -> Array:
     """By book, what a seat's asks say of its holding any. `cost` is its `silence_cost`."""
     asks = from_bytes(facts.asked, seat * LANES)
-    held = from_strided_bits(books_touched(spec, insight.holds[seat]), size, 0)
-    discount = 1.0 - at_least(1.0 - asks, 0.0) * (1.0 - held) * cost
+    shown = strided_mask(insight.holds[np.uint64(seat)], size, (1 << size) - 1)
+    discount = 1.0 - masked_out(at_least(1.0 - asks, 0.0), shown) * cost
     if spec.teams:
         # Claims turn on this: a seat that keeps asking in a half-suit probably holds the cards that it never asks for.
         repeats = _REPEATED_ASK * at_least(asks - 1.0, 0.0)

@@ -16,12 +16,12 @@ def suppose(spec: Record, insight: Record, place: int, card: int) -> bool:
     """Add "`place` holds `card`" to `insight`, unless that is impossible: then it is left alone."""
     if not insight.may_hold[place] >> card & 1:
         return bool(insight.holds[place] >> card & 1)
-    trial = local(INSIGHT)
-    copy_record(trial, insight)
-    assume(trial, place, 1 << card)
-    if not deduce(spec, trial):
+    supposed = local(INSIGHT)
+    copy_record(supposed, insight)
+    assume(supposed, place, 1 << card)
+    if not deduce(spec, supposed):
         return False
-    copy_record(insight, trial)
+    copy_record(insight, supposed)
     return True
 
 

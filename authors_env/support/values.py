@@ -1,4 +1,7 @@
-"""Checks that turn what people type into clean values."""
+"""Checks that turn what people type into clean values.
+
+Each takes `what`, the name of the option for its error message, and the `value` as it was given.
+"""
 
 import math
 import numbers
@@ -18,7 +21,7 @@ def _squashed(name: str) -> str:
 
 
 def choice(what: str, value: object, choices: Iterable[str]) -> str:
-    """The choice that `value` spells, whatever its letter case, spaces, dashes and underscores."""
+    """The one of `choices` that `value` spells, whatever its letter case, spaces, dashes and underscores."""
     names = list(choices)
     if isinstance(value, str):
         for name in names:
@@ -32,7 +35,7 @@ def _span(low: float, high: float | None) -> str:
 
 
 def whole(what: str, value: object, low: int = 0, high: int | None = None) -> int:
-    """A whole number in a range. `1e6` and `1_000_000` count, as numbers or as text."""
+    """A whole number from `low` to `high`. `1e6` and `1_000_000` count, as numbers or as text."""
     number: int | None = None
     if isinstance(value, str) and _NUMBER.fullmatch(value.strip()):
         exact = Decimal(value.strip())
@@ -47,7 +50,7 @@ def whole(what: str, value: object, low: int = 0, high: int | None = None) -> in
 
 
 def real(what: str, value: object, low: float = 0, high: float | None = None) -> float:
-    """A finite number in a range, given as a number or as text."""
+    """A finite number from `low` to `high`, given as a number or as text."""
     number = math.nan
     if isinstance(value, str | numbers.Real) and not isinstance(value, bool):
         try:

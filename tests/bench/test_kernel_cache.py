@@ -147,8 +147,8 @@ def test_a_read_only_cache_is_read_and_new_kernels_go_to_the_next_place(places, 
 def test_only_our_own_long_unused_files_are_pruned(places):
     root, long_ago = places[0], time.time() - (cache.UNUSED_DAYS + 1) * 24 * 3600
     cache.write(NAME, b"in use")
-    stale = ["old-0123456789abcdef/f.kernel", "old-0123456789abcdef/f.lock", "first-0123456789abcdef/f.nbi"]
-    foreign = ["notes.kernel", "my-project/f.nbi", "other-0123456789abcdef/notes.txt"]
+    stale = ["old-0123456789abcdef/f.kernel", "old-0123456789abcdef/f.lock", "first-0123456789abcdef/f.partial"]
+    foreign = ["notes.kernel", "my-project/f.kernel", "other-0123456789abcdef/notes.txt"]
     for name in (*stale, *foreign, NAME):
         (root / name).parent.mkdir(exist_ok=True)
         (root / name).touch()
