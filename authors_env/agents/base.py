@@ -26,6 +26,8 @@ class Agent(ABC):
     remembers = False
     # Whether it is a user's own code, which may also remember from one game to the next.
     runs_user_code = False
+    # Whether it plays with the very weights of a model or module that its user may go on training.
+    shares_weights = False
     # Whether `choose` reads `tables.game(row)`, for which the tables must record their actions.
     needs_log = True
     # How many requests to a server it may have open at once; None if it makes none.

@@ -32,20 +32,24 @@ class _Numbering:
     """Ids for the games at a set of tables. All agents share them, since one function may play several parts."""
 
     def __init__(self) -> None:
-        self._lock, self._unused = threading.Lock(), 0
+        self._lock = threading.Lock()
+        self._unused = 0
         self._known: weakref.WeakKeyDictionary[object, tuple[Rows, Rows]] = weakref.WeakKeyDictionary()
 
     def ids(self, source: object, count: int, rows: Rows, started: Rows) -> Rows:
+        """The ids of the games in `rows` of the `count` tables of `source`, which have `started` so many games."""
         with self._lock:
             if source not in self._known:
                 self._known[source] = np.full(count, _NO_GAME), np.full(count, _NO_GAME)
             numbered, ids = self._known[source]
             new = rows[numbered[rows] != started]
-            numbered[rows], ids[new] = started, self._unused + np.arange(len(new))
+            numbered[rows] = started
+            ids[new] = self._unused + np.arange(len(new))
             self._unused += len(new)
             return ids[rows]
 
     def reserve(self, ids: Rows) -> None:
+        """Never give out these `ids`, which an unpickled agent has brought from another process."""
         with self._lock:
             self._unused = max(self._unused, int(ids.max()) + 1)
 
@@ -82,7 +86,7 @@ class ContextTracker:
             _NUMBERING.reserve(visits.ids)
 
     def of_rows(self, tables: Tables, rows: Rows) -> Context:
-        """The context of the seats on turn in `rows`, which are taken to decide now."""
+        """The context of the seats on turn in the `rows` of `tables`, which are taken to decide now."""
         started, seats = tables.games_started[rows], tables.turn[rows]
         return self._context(tables, (tables.count, tables.rules.players), rows, started, seats, deciding=True)
 
@@ -104,7 +108,8 @@ class ContextTracker:
         new = rows[is_new]
         finished = np.concatenate([*gone, visits.ids[new]])
         if len(new):
-            visits.started[new], visits.decided[new] = started[is_new], False
+            visits.started[new] = started[is_new]
+            visits.decided[new] = False
             visits.ids[new] = _NUMBERING.ids(source, shape[0], new, started[is_new])
         first = ~visits.decided[rows, seats]
         visits.decided[rows, seats] |= deciding

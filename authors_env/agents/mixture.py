@@ -10,7 +10,7 @@ from authors_env.agents.base import Agent
 from authors_env.agents.context import ContextTracker
 from authors_env.agents.specs import read_spec
 from authors_env.errors import AuthorsError, brief
-from authors_env.game import Game
+from authors_env.game import own_decisions
 from authors_env.rules import Rules
 from authors_env.support.seeds import stream_key
 from authors_env.support.values import real
@@ -66,17 +66,6 @@ def mixture(agents: Iterable[object], weights: Iterable[float] | None = None) ->
     if total == 0:
         raise AuthorsError("a mixture needs a weight above 0")
     return Mixture(tuple(members), tuple(share / total for share in shares))
-
-
-def _own_decisions(view: View) -> Iterator[tuple[View, int | None]]:
-    """Each decision of this seat so far with the action that it took, and then the present one with None."""
-    [sampled] = view.sample_games(1, seed=0)
-    game = Game(view.rules, decks=sampled.decks, deal_key=0)
-    for action in view.actions():
-        if game.turn == view.seat:
-            yield game.view(view.seat), action
-        game.play_action(action)
-    yield game.view(view.seat), None
 
 
 class MixtureAgent(Agent):
@@ -169,7 +158,7 @@ class MixtureAgent(Agent):
         """The chance of each member, given the seat's moves so far; and their probabilities now, [member, action]."""
         weights = self.weights
         policies = np.zeros((len(self.members), self.rules.num_actions))
-        for decision, action in _own_decisions(view):
+        for decision, action in own_decisions(view):
             for index in np.flatnonzero(weights):
                 policies[index] = self.members[index].probabilities(decision)
             # A move that no member would have made tells nothing about them.

@@ -241,7 +241,10 @@ def make_agent(agent: object, rules: Rules | str | None = None, seed: int | None
     if path := _file(spec.target):
         return builder.from_file(path)
     if not isinstance(spec.target, str):
-        return builder.from_object(spec.target)
+        made = builder.from_object(spec.target)
+        if can_learn(spec.target) and not isinstance(spec.target, Agent):
+            made.shares_weights = True
+        return made
     if found := _IMPORT.fullmatch(spec.target):
         return builder.from_object(import_object(found[1], found[2]))
     return builder.from_name(choice("agent", spec.target, AGENTS))

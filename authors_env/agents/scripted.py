@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from authors_env.agents.base import Agent
 from authors_env.bots.baselines import BASELINES
+from authors_env.bots.probabilities import baseline_probabilities
 from authors_env.engine.records import spec_of
 from authors_env.rules import Rules
 from authors_env.support.seeds import stream_key
@@ -25,6 +26,7 @@ class Baseline(Agent):
     """
 
     needs_log = False
+    has_probabilities = True
 
     def __init__(self, name: str, rules: Rules, seed: int) -> None:
         super().__init__(name, rules)
@@ -34,6 +36,12 @@ class Baseline(Agent):
 
     def choose(self, tables: Tables, rows: Rows) -> Rows:
         return self._actions(tables.games, rows)
+
+    def batch_probabilities(self, tables: Tables, rows: Rows) -> NDArray[np.float64]:
+        return baseline_probabilities(self.rules, tables.games, rows, self.driver)
+
+    def _probabilities(self, view: View) -> NDArray[np.float64]:
+        return baseline_probabilities(self.rules, view._records, _ONLY_ROW, self.driver).ravel()
 
     def _action(self, view: View) -> int:
         return int(self._actions(view._records, _ONLY_ROW)[0])

@@ -28,7 +28,9 @@ class _Table:
     readers: dict[object, Reader] = field(default_factory=dict)
 
     def view(self, seat: object, transcript: object) -> View:
-        lines, reader = list(lines_of(transcript)), self.readers.pop(seat, None)
+        lines = list(lines_of(transcript))
+        # Taken out until the lines are read, so that a reader that has met a bad line is not kept.
+        reader = self.readers.pop(seat, None)
         if reader is None or reader.lines != lines[: len(reader.lines)]:
             reader = Reader()
         for line in lines[len(reader.lines) :]:

@@ -296,6 +296,13 @@ def test_a_checkpoints_code_runs_only_when_trusted_and_its_rules_are_read_withou
     assert not imports_code(str(path))
 
 
+def test_an_agent_says_whether_later_training_would_change_it():
+    from_file = make_agent("champion", "go-fish")
+    assert not from_file.shares_weights
+    assert not make_agent(from_file).shares_weights
+    assert make_agent(from_file.checkpoint).shares_weights
+
+
 def test_champion_v0_is_the_first_releases_file():
     agent = make_agent("Champion-V0,sample=true", "go-fish")
     assert (agent.name, agent.checkpoint.path) == ("champion-v0,sample=true", champion_path(agent.rules, version=0))
