@@ -39,6 +39,7 @@ def _seconds_to_run(*arguments: str, **environment: str) -> float:
 
 
 def start_up() -> Costs:
+    """How long a new process takes to its first step, and to print the help."""
     with tempfile.TemporaryDirectory() as empty:
         yield "seconds to the first step, compiling", _seconds_to_run("-c", _FIRST_STEP, AUTHORS_CACHE_DIR=empty)
     for name, arguments in (
@@ -54,6 +55,7 @@ def _evaluate(agent: str, games: int, report: str | None = None) -> None:
 
 
 def memory() -> Costs:
+    """Whether a long run gains memory, and how much an evaluation allocates."""
     steps = workloads.batch(Rules("authors"), "history", reuse_buffers=False, threads=get_threads())
     done, before = next(steps), psutil.Process().memory_info().rss
     while done < LONG_RUN_STEPS:
@@ -72,6 +74,7 @@ def memory() -> Costs:
 
 
 def evaluation(agent: str) -> Costs:
+    """How long `agent` takes to be evaluated, once it is loaded."""
     _evaluate(agent, 4)  # loads the kernels and the weights
     start = time.perf_counter()
     _evaluate(agent, TIMED_GAMES)
@@ -89,6 +92,7 @@ def _search_moves(seed: int) -> Iterator[float]:
 
 
 def search() -> Costs:
+    """How long `search` takes for a move."""
     list(_search_moves(0))  # loads the kernels
     taken = [milliseconds for seed in range(SEARCH_GAMES) for milliseconds in _search_moves(seed)]
     yield "ms for a move of search, on average", statistics.fmean(taken)
@@ -96,7 +100,7 @@ def search() -> Costs:
 
 
 def training(config: str) -> Costs:
-    """The median over a short run's updates, as the run itself records them."""
+    """The speed of a short run of the shipped `config`: the median over its updates, as the run records them."""
     with tempfile.TemporaryDirectory() as folder:
         run = Path(folder, "run")
         steps = f"steps={TRAINING_STEPS[config]}"
@@ -107,6 +111,7 @@ def training(config: str) -> Costs:
 
 
 def can_train() -> bool:
+    """Whether the `train` extra is installed."""
     return all(importlib.util.find_spec(module) for module in ("torch", "sb3_contrib", "safetensors"))
 
 

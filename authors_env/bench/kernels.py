@@ -45,6 +45,7 @@ def step_randomly(specs: Array, games: Array, key: int) -> None:
 
 @entry
 def choose_randomly(specs: Array, games: Array, key: int, actions: Array) -> None:
+    """Write a random legal action for each of `games` into `actions`, from the stream `key`."""
     own = local(OWN)
     for row in range(len(games)):
         prefetch_mover(games[min(row + FAR_AHEAD, len(games) - 1)])

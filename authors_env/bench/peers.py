@@ -16,6 +16,7 @@ def _go_fish() -> tuple[Any, Any]:
 
 
 def openspiel_bots() -> Workload:
+    """OpenSpiel's Go Fish among its random bots, which stay in C++."""
     pyspiel, game = _go_fish()
     bots = [pyspiel.make_uniform_random_bot(seat, seat) for seat in range(4)]
 
@@ -33,6 +34,7 @@ def openspiel_bots() -> Workload:
 
 
 def openspiel_python() -> Workload:
+    """OpenSpiel's Go Fish stepped from Python, with an observation and a mask at each decision."""
     (pyspiel, game), chooser = _go_fish(), random.Random(0)
     while True:
         state, decisions = game.new_initial_state(), 0
@@ -48,6 +50,7 @@ def openspiel_python() -> Workload:
 
 
 def openspiel_rl_environment() -> Workload:
+    """OpenSpiel's Go Fish through its `rl_environment`."""
     table = importlib.import_module("open_spiel.python.rl_environment").Environment(_go_fish()[1])
     table.seed(0)
     chooser = random.Random(0)
@@ -61,11 +64,13 @@ def openspiel_rl_environment() -> Workload:
 
 
 def pettingzoo_holdem() -> Workload:
+    """PettingZoo's Texas hold'em for four, in the same loop as our AEC env."""
     holdem = importlib.import_module("pettingzoo.classic.rlcard_envs.texas_holdem")
     yield from aec_loop(holdem.env(num_players=4))
 
 
 def rlcard_uno() -> Workload:
+    """RLCard's Uno."""
     table, chooser = importlib.import_module("rlcard").make("uno", config={"seed": 0}), random.Random(0)
     while True:
         (state, _), decisions = table.reset(), 0

@@ -1,6 +1,5 @@
 """What is measured against what, and how."""
 
-import os
 import platform
 import statistics
 import time
@@ -10,10 +9,8 @@ from importlib import metadata
 from typing import Any
 
 from authors_env.bench import peers, workloads
-from authors_env.bench.costs import LONG_RUN_STEPS as LONG_RUN_STEPS
-from authors_env.bench.costs import measure_costs as measure_costs
 from authors_env.bench.workloads import Workload
-from authors_env.jit.threads import get_threads
+from authors_env.jit.threads import get_threads, usable_cores
 from authors_env.knowledge.state import GAME
 from authors_env.rules import Rules
 from authors_env.support.progress import progress_bar
@@ -25,6 +22,8 @@ _PACKAGES = ("authors-env", "numpy", "numba", "pettingzoo", "open-spiel", "rlcar
 
 @dataclass
 class Case:
+    """One thing that is timed, the names of the cases that it is compared `against`, and its rate in each round."""
+
     name: str
     workload: Workload
     against: Sequence[str] = ()
@@ -33,7 +32,10 @@ class Case:
 
 
 def _cases_of(game: str) -> Iterator[Case]:
-    rules, threads, name = Rules(game), get_threads(), f"{game}: ".__add__
+    def name(case: str) -> str:
+        return f"{game}: {case}"
+
+    rules, threads = Rules(game), get_threads()
     yield Case(name("whole games, compiled"), workloads.compiled_games(rules), [CPP_BOTS])
     for level in ("history", "knowledge", "belief"):
         yield Case(name(f"BatchEnv, {level}"), workloads.batch(rules, level), [FROM_PYTHON])
@@ -80,8 +82,19 @@ def _summary(values: Sequence[float]) -> dict[str, float]:
 
 
 def measure_speeds(games: Sequence[str], rounds: int, seconds: float, *, progress: bool = False) -> dict[str, Any]:
-    """Every round runs every case once, and ratios are taken within a round, so drift in the machine cancels."""
-    planned, cases, missing = list(_cases(games)), {}, []
+    """The report that `authors bench --json` prints.
+
+    Every round runs every case once, and ratios are taken within a round, so drift in the machine cancels.
+
+    Args:
+        games: The presets to measure.
+        rounds: How often each case is measured.
+        seconds: The length of one measurement.
+        progress: Whether to show a progress bar.
+    """
+    planned = list(_cases(games))
+    cases: dict[str, Case] = {}
+    missing = []
     with progress_bar(len(planned) * (rounds + 1), "measuring", "cases", show=progress) as bar:
         for case in planned:
             try:
@@ -108,7 +121,7 @@ def measure_speeds(games: Sequence[str], rounds: int, seconds: float, *, progres
     ]
     installed = {package.name.lower().replace("_", "-"): package.version for package in metadata.distributions()}
     return {
-        "machine": {"system": platform.platform(), "cores": os.cpu_count(), "python": platform.python_version()},
+        "machine": {"system": platform.platform(), "cores": usable_cores(), "python": platform.python_version()},
         "versions": {name: installed[name] for name in _PACKAGES if name in installed},
         "rounds": rounds,
         "seconds": seconds,

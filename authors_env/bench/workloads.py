@@ -2,10 +2,10 @@
 
 import itertools
 import random
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
+from pettingzoo import AECEnv
 
 from authors_env.arena.evaluation import evaluate
 from authors_env.bench.kernels import choose_randomly, play_random_games, step_randomly
@@ -13,7 +13,7 @@ from authors_env.envs.aec import env
 from authors_env.envs.batch import BatchEnv
 from authors_env.envs.vector import OneSeatVectorEnv
 from authors_env.rules import Rules
-from authors_env.tables.tables import Tables
+from authors_env.tables.tables import Rows, Tables
 
 Workload = Iterator[int]
 GAMES = 1024
@@ -21,12 +21,13 @@ _SETTLING_STEPS = 200  # so that a batch's games are no longer all at the same s
 
 
 def compiled_games(rules: Rules) -> Workload:
+    """Whole random games on the bare engine, with no observations."""
     tables = Tables(rules, 1)
     for key in itertools.count():
         yield play_random_games(tables.spec, tables.games, key, 200)
 
 
-def _stepped(tables: Tables, step: Any) -> Workload:
+def _stepped(tables: Tables, step: Callable[[Rows], object]) -> Workload:
     actions = np.empty(tables.count, np.int64)
     for key in itertools.count():
         choose_randomly(tables.spec, tables.games, key, actions)
@@ -36,18 +37,20 @@ def _stepped(tables: Tables, step: Any) -> Workload:
 
 
 def batch(rules: Rules, observation: str, *, reuse_buffers: bool = True, threads: int = 1) -> Workload:
+    """`BatchEnv` with random actions in every seat. The arguments are its own."""
     games = BatchEnv(rules, GAMES, 0, observation=observation, reuse_buffers=reuse_buffers, threads=threads)
     games.reset()
     yield from _stepped(games.tables, games.step)
 
 
 def one_seat_vector(rules: Rules) -> Workload:
+    """The Gymnasium vector env against closers, with a learner who plays at random. It counts the learner's steps."""
     games = OneSeatVectorEnv(rules, GAMES, autoreset_mode="SameStep", reuse_buffers=True, threads=1)
     games.reset(seed=0)
     yield from _stepped(games._episodes.tables, games.step)
 
 
-def aec_loop(table: Any) -> Workload:
+def aec_loop(table: AECEnv) -> Workload:
     """The loop of PettingZoo's documentation, for ours and for theirs."""
     chooser = random.Random(0)
     table.reset(seed=0)
@@ -65,11 +68,12 @@ def aec_loop(table: Any) -> Workload:
 
 
 def aec(rules: Rules) -> Workload:
+    """Our AEC env, in the loop of `aec_loop`."""
     yield from aec_loop(env(game=rules))
 
 
 def evaluation(rules: Rules, threads: int) -> Workload:
-    """Counts games, not decisions."""
+    """`evaluate` among closers, on this many `threads`. It counts games, not decisions."""
     for seed in itertools.count():
         played = evaluate("closer", "closer", rules, 4096, seed, threads=threads, progress=False)
         if played.interrupted:
@@ -78,6 +82,7 @@ def evaluation(rules: Rules, threads: int) -> Workload:
 
 
 def engine_steps(rules: Rules, games: int) -> Workload:
+    """One random move in each of this many `games` at a time, to show what a batch beyond the caches costs."""
     tables = Tables(rules, games)
     for key in itertools.count():
         step_randomly(tables.spec, tables.games, key)

@@ -1,4 +1,4 @@
-"""`authors bench`."""
+"""`authors bench`: measure this package's speed beside that of other card environments."""
 
 import argparse
 import json
@@ -11,6 +11,7 @@ GAMES = ("go-fish", "authors", "literature")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's flags to `parser`."""
     parser.add_argument("--game", action="append", metavar="NAME", help=f"a preset (default: {', '.join(GAMES)})")
     parser.add_argument("--rounds", default=5, metavar="N", help="how often each case is measured (default: 5)")
     parser.add_argument("--seconds", default=0.2, metavar="S", help="the length of one measurement (default: 0.2)")
@@ -28,9 +29,8 @@ def _print_table(report: dict[str, Any]) -> None:
             f"{ratio['median']:.2f}× ({ratio['low']:.2f} to {ratio['high']:.2f}) {other}"
             for other, ratio in result["ratios"].items()
         ]
-        print(
-            f"{label:{width}}  {rate['median']:11,.0f}  {f'±{spread:.0%}':>6}  {ratios[0] if ratios else ''}".rstrip()
-        )
+        first_ratio = ratios[0] if ratios else ""
+        print(f"{label:{width}}  {rate['median']:11,.0f}  {f'±{spread:.0%}':>6}  {first_ratio}".rstrip())
         for ratio in ratios[1:]:
             print(f"{'':{width + 23}}{ratio}")
     print(f"\nMedians of {report['rounds']} rounds, in decisions (evaluation: games), on one thread unless named.")
@@ -42,6 +42,7 @@ def _print_table(report: dict[str, Any]) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Measure, and print a table or JSON."""
     games = list(dict.fromkeys(choice("game", game, PRESETS) for game in arguments.game or GAMES))
     rounds, seconds = whole("--rounds", arguments.rounds, 1, 1000), real("--seconds", arguments.seconds, 0, 600)
     from authors_env.bench.costs import measure_costs

@@ -1,4 +1,4 @@
-"""`authors warm`."""
+"""`authors warm`: compile every kernel ahead of time, by using each part of the package once."""
 
 import argparse
 import importlib.util
@@ -10,19 +10,23 @@ from authors_env.observation.layout import LEVELS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """The command has no flags, so this only adds to the help of `parser`."""
     parser.epilog = "The kernels serve every game and rule. AUTHORS_CACHE_DIR chooses their folder."
 
 
 def _one_game() -> None:
     game = authors_env.Game("literature", seed=0)
-    game.play(authors_env.make_agent("closer", game.rules, seed=0).act(game.view(game.turn)))
+    closer = authors_env.make_agent("closer", game.rules, seed=0)
+    closer.probabilities(game.view(game.turn))
+    game.play(closer.act(game.view(game.turn)))
     game.state()
     game.earned(1.0, 1.0)
     view = game.view(game.turn)
     view.action_mask()
     view.belief()
     view.sample_deals(1, seed=0)
-    # Only a move that is not spelled as in the list of legal ones is judged by the rules' kernel.
+    view.sample_games(1, seed=0)
+    # Only a move that is not spelled as in the list of legal ones is checked by the rules' kernel.
     view.to_actions(view.legal_moves()[0].upper())
     view.claim_chance("claim low-C 0 0 0 0 0 0")
     for level in LEVELS:
@@ -35,6 +39,7 @@ def _batches() -> None:
     for level in LEVELS:
         batch = authors_env.BatchEnv(seed=0, observation=level)
         batch.step(batch.reset().action_mask.argmax(axis=1))
+    batch.reset(options={"game": authors_env.Game(seed=0)})
     batch.tables.advance()
     one_seat = gymnasium.make("Authors-v0")
     one_seat.step(one_seat.reset(seed=0)[1]["action_mask"].argmax())
@@ -44,19 +49,8 @@ def _agents() -> None:
     authors_env.evaluate("search,samples=1", "planner", games=4, explain=True, progress=False)
 
 
-def _first_networks() -> None:
+def _networks() -> None:
     authors_env.evaluate("champion-v0", games=4, progress=False)
-
-
-def _openspiel() -> None:
-    import pyspiel
-
-    import authors_env.openspiel  # noqa: F401
-
-    state = pyspiel.load_game("python_authors").new_initial_state()
-    while state.is_chance_node():
-        state.apply_action(state.legal_actions()[0])
-    state.resample_from_infostate(0, pyspiel.UniformProbabilitySampler(0, 0.0, 1.0))
 
 
 # Each is a small use of the package, with the modules that it needs beyond the base install.
@@ -64,12 +58,12 @@ _USES = (
     ("games and views", _one_game, ()),
     ("environments", _batches, ()),
     ("agents and evaluation", _agents, ()),
-    ("the networks of release 0.1", _first_networks, ("torch", "safetensors")),
-    ("the OpenSpiel games", _openspiel, ("pyspiel",)),
+    ("networks", _networks, ("torch", "safetensors")),
 )
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Compile the kernels, and fail if they cannot be kept."""
     from authors_env.jit import cache
     from authors_env.jit.compile import unsaved
 
