@@ -5,6 +5,8 @@ The sentences are made from the mover's view alone. So they fit any agent, and d
 
 from collections.abc import Callable
 
+import numpy as np
+
 from authors_env.moves import parse_move
 from authors_env.play.chances import hit_percents, named_card_percents, success_percent
 from authors_env.view import View
@@ -104,7 +106,7 @@ class _Ask:
         handed_over = max(1, int(self.holds[self.target].sum())) if self.by_rank else 1
         if held + handed_over == size:
             return "A hit completes the book."
-        placed = self.holds[:players].any(axis=0)
+        placed = np.asarray(self.holds[:players].any(axis=0))
         if not self.by_rank:
             placed[self.item % size] = True
         if placed.all():
