@@ -102,8 +102,7 @@ def test_a_checkpoint_repeats_by_its_seed_and_obeys_the_flag():
 
 
 def test_a_checkpoint_brings_its_rules(tmp_path, capsys):
-    from authors_env.legacy.policy import CardPolicy, policy_kwargs, save_checkpoint
-    from authors_env.sb3 import make_vec_env
+    from authors_env.sb3 import CardPolicy, make_vec_env, policy_kwargs, save_checkpoint
 
     envs = make_vec_env("go-fish", n_envs=2, players=3, ranks=6, observation="knowledge")
     model = sb3_contrib.MaskablePPO(CardPolicy, envs, n_steps=32, policy_kwargs=policy_kwargs(envs))

@@ -2,13 +2,14 @@
 
 import sys
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
 from env_helpers import OneSeat, assert_same, every_copy, started
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 import authors_env.sb3
 from authors_env import AuthorsError, evaluate, frozen_copy, make_agent
@@ -70,14 +71,14 @@ def test_evaluation_and_environments_use_the_normalisation_and_leave_it_as_it_is
     assert wrapper.obs_rms.count == count
 
 
-def test_missing_statistics_are_refused_or_where_unsure_warned_of(normalised):
+def test_missing_statistics_are_refused(normalised):
     path = normalised[1]
     for agent in (path, MaskablePPO.load(path)):
         with pytest.raises(AuthorsError, match=r"statistics are missing.*vec_normalize"):
             make_agent(agent, GAME, trust_pickle=True)
-    # Loading with an env drops the last observations, which are the proof.
+    # Loading with an env drops the last observations.
     for env in (native(), VecNormalize(native())):
-        with pytest.warns(UserWarning, match="statistics are missing"):
+        with pytest.raises(AuthorsError, match="statistics are missing"):
             make_agent(MaskablePPO.load(path, env), GAME)
 
 
@@ -99,6 +100,53 @@ def test_statistics_that_are_untrusted_or_do_not_fit_are_refused(normalised):
     ):
         with pytest.raises(AuthorsError, match=message):
             make_agent(model, GAME, vec_normalize=given, trust_pickle=trusted)
+
+
+class WithoutBelief(gymnasium.Wrapper):
+    """It keeps the space, and is no ObservationWrapper."""
+
+    def step(self, action):
+        observation, *rest = self.env.step(action)
+        observation[authors_env.observation_layout(GAME)["belief"].slice] = 0
+        return observation, *rest
+
+
+@pytest.mark.parametrize(
+    ("wrap", "named"),
+    [
+        (lambda env: gymnasium.wrappers.RescaleObservation(env, -1.0, 1.0), "under RescaleObservation"),
+        (gymnasium.wrappers.NormalizeObservation, "under NormalizeObservation"),
+        (lambda env: gymnasium.wrappers.TransformObservation(env, np.tanh, None), "under TransformObservation"),
+        (lambda env: VecFrameStack(native(), 2), "under VecFrameStack"),
+        (WithoutBelief, "was not trained on the observations"),
+    ],
+)
+def test_a_model_whose_observations_a_wrapper_changed_is_refused(wrap, named, tmp_path):
+    env = wrap(gymnasium.make("authors_env:GoFish-v0"))
+    model = MaskablePPO("MlpPolicy", env, n_steps=4, batch_size=4, n_epochs=1, policy_kwargs={"net_arch": []}).learn(4)
+    model.save(tmp_path / "model.zip")
+    for form in (model, frozen_copy(model)):
+        with pytest.raises(AuthorsError, match=named):
+            make_agent(form, GAME)
+    with pytest.raises(AuthorsError, match="If a wrapper such as"):
+        make_agent(tmp_path / "model.zip", GAME, trust_pickle=True)
+
+
+def test_a_bare_policy_shows_a_wrapper_by_its_bounds():
+    env = gymnasium.wrappers.RescaleObservation(gymnasium.make("authors_env:GoFish-v0"), 0.0, 1.0)
+    with pytest.raises(AuthorsError, match="RescaleObservation"):
+        make_agent(MaskablePPO("MlpPolicy", env).policy, GAME)
+
+
+def test_a_models_probabilities_are_those_of_its_moves():
+    model, view = MaskablePPO("MlpPolicy", native()), authors_env.Game(GAME, seed=0).view(0)
+    legal = np.flatnonzero(view.action_mask())
+    model.policy.action_net.weight.data[:] = 0
+    model.policy.action_net.bias.data[legal[1:3]] = 1
+    best, drawn = (make_agent(model, GAME, 0, sample=sample) for sample in (False, True))
+    assert best.probabilities(view)[legal[:4]].tolist() == [0, 0.5, 0.5, 0]
+    assert {best.action(view) for _ in range(20)} == set(legal[1:3])
+    assert drawn.probabilities(view)[legal[0]] == pytest.approx(1 / (len(legal) - 2 + 2 * np.e))
 
 
 def test_a_model_goes_on_learning_and_its_frozen_copy_does_not():

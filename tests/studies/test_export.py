@@ -13,12 +13,13 @@ from authors_env.cli.main import main
 from authors_env.networks.checkpoint import untrained
 from authors_env.networks.contract import MASKED_LOGIT
 from authors_env.networks.export import export_onnx
+from authors_env.networks.stalling import without_stalling
 from authors_env.observation.layout import Encoding
 from authors_env.rules import PRESETS
 
 onnxruntime = pytest.importorskip("onnxruntime")
 ROOT = Path(__file__).parents[2]
-SMALL = Rules.preset("authors", players=3, ranks=3)
+SMALL = Rules.preset("authors", players=3, ranks=3, max_asks=40)
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +28,10 @@ def elsewhere(tmp_path, monkeypatch):
 
 
 def assert_agrees(path, checkpoint, batch, moves):
-    """Through random play, with each side carrying its own memory from move to move."""
+    """Through random play, with each side carrying its own memory from move to move.
+
+    Returns the number of asks that the guard against stalling took away.
+    """
     session = onnxruntime.InferenceSession(path)
     about = json.loads(session.get_modelmeta().custom_metadata_map["authors_env"])
     rules = Rules.from_dict(about["rules"])
@@ -35,17 +39,21 @@ def assert_agrees(path, checkpoint, batch, moves):
     ours = [player.initial_state(batch)] if player.remembers else []
     theirs = {"state": np.array([about["initial_state"]] * batch, np.float32)} if ours else {}
     assert [each.name for each in session.get_inputs()] == ["observation", "mask", *theirs]
-    step, generator = env.reset(), np.random.default_rng(0)
+    step, generator, guarded = env.reset(), np.random.default_rng(0), 0
     for _ in range(moves):
         mask = step.action_mask == 1
+        observation = torch.tensor(step.observation)
+        offered = without_stalling(player.spec, observation, torch.tensor(mask))
+        guarded += int(mask.sum() - offered.sum())
         with torch.no_grad():
-            logits, value, *ours = player.network(torch.tensor(step.observation), torch.tensor(mask), *ours)
+            logits, value, *ours = player.network(observation, offered, *ours)
         names = ["logits", "value", "next_state"][: 2 + len(ours)]
         found = session.run(names, {"observation": step.observation, "mask": mask, **theirs})
-        for got, expected in zip(found, [np.where(mask, logits, MASKED_LOGIT), value, *ours], strict=True):
+        for got, expected in zip(found, [np.where(offered, logits, MASKED_LOGIT), value, *ours], strict=True):
             np.testing.assert_allclose(got, expected, atol=1e-4)
         theirs = {"state": found[-1]} if ours else {}
         step = env.step((generator.random(mask.shape) * mask).argmax(1))
+    return guarded
 
 
 def test_a_network_of_ones_own_with_a_memory_exports_only_with_trust(capsys):
@@ -57,8 +65,8 @@ def test_a_network_of_ones_own_with_a_memory_exports_only_with_trust(capsys):
     assert main(["export", "own.safetensors", "own.onnx", "--trust-code"]) == 0
     assert [line for line in capsys.readouterr().err.splitlines() if "compiling kernels" not in line] == []
     assert str(Path.cwd()).encode() not in Path("own.onnx").read_bytes()
-    for batch in (1, 64):
-        assert_agrees("own.onnx", checkpoint, batch, moves=5)
+    assert_agrees("own.onnx", checkpoint, 1, moves=5)
+    assert assert_agrees("own.onnx", checkpoint, 64, moves=30) > 0
 
 
 @pytest.mark.slow
@@ -77,7 +85,7 @@ def test_a_file_is_replaced_only_when_asked(capsys):
     ("words", "message"),
     [
         (["closer", "a.onnx"], "not a network"),
-        ([str(ROOT / "tests" / "data" / "checkpoint-v1.safetensors"), "a.onnx"], "release 0.1"),
+        ([str(ROOT / "tests" / "data" / "checkpoint-v1.safetensors"), "a.onnx"], "compiled features"),
         (["model.zip", "a.onnx"], "save_checkpoint"),
         (["missing.safetensors", "a.onnx"], "no such"),
         (["a.onnx", "mlp.safetensors", "--overwrite"], "must end in .onnx"),
@@ -115,11 +123,18 @@ def test_a_network_that_does_not_survive_tracing_is_refused(kind, message):
     assert not list(Path().iterdir())
 
 
-def test_a_stored_file_of_format_1_still_runs():
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_file_still_runs(version):
     data = ROOT / "tests" / "data"
-    assert_agrees(data / "export-v1.onnx", load_checkpoint(data / "export-v1.safetensors"), 3, moves=3)
+    assert_agrees(data / f"export-v{version}.onnx", load_checkpoint(data / "export-v1.safetensors"), 3, moves=3)
 
 
+def test_the_guard_against_stalling_is_in_the_file():
+    export_onnx(checkpoint := untrained(SMALL, Linear), "a.onnx")
+    assert assert_agrees("a.onnx", checkpoint, 64, moves=30) > 0
+
+
+@pytest.mark.slow
 def test_the_default_network_exports():
     export_onnx(checkpoint := untrained(SMALL), "a.onnx")
     for batch in (1, 64):

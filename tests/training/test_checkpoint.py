@@ -6,49 +6,82 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from sb3_contrib import MaskablePPO
+from small_runs import small, weights
 
-import authors_env
 from authors_env import AuthorsError, BatchEnv, Game, Rules, load_checkpoint, make_agent
-from authors_env.agents.network import NetworkAgent
 from authors_env.cli.main import main
-from authors_env.legacy.checkpoint import FORMAT, Checkpoint
-from authors_env.legacy.network import Architecture, CardNetwork
+from authors_env.networks.checkpoint import FORMAT, untrained
 from authors_env.networks.tensor_file import read_tensor_file, write_tensor_file
 from authors_env.observation.layout import LEVELS, Encoding
 from authors_env.rules import PRESETS
-from authors_env.sb3 import CardPolicy, make_vec_env, policy_kwargs
+from authors_training import train
 
-STORED = Path(__file__).parents[1] / "data" / "checkpoint-v1.safetensors"
+DATA = Path(__file__).parents[1] / "data"
+STORED = DATA / "checkpoint-v1.safetensors"
 
 
-def untrained(rules, level="belief", depth=0):
-    network = CardNetwork(Architecture.fitting(rules, depth=depth), seed=1)
+def opinionated(rules, level="belief", depth=0):
+    checkpoint = untrained(rules, "cards-v0", {"depth": depth}, Encoding(level), seed=1)
     with torch.no_grad():
-        network.action_out.weight *= 100
-    return NetworkAgent(Checkpoint(network, rules, Encoding(level), {}), rules, 0)
+        checkpoint.network.action_out.weight *= 100
+    return checkpoint
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_a_stored_checkpoint_of_each_format_still_thinks_the_same(version):
-    stored = STORED.with_name(f"checkpoint-v{version}.safetensors")
+@pytest.mark.parametrize("version", [1, 2, 3, 4, 5, 7])
+def test_a_stored_checkpoint_thinks_the_same_and_so_does_its_new_save(version, tmp_path):
+    stored = DATA / f"checkpoint-v{version}.safetensors"
     expected = json.loads(stored.with_suffix(".json").read_text())
     game = Game("authors", seed=expected["seed"])
     for move in expected["moves"]:
         game.play(move)
-    chances, value = make_agent(stored).assess(game.view(game.turn))
-    assert value == pytest.approx(expected["value"], abs=1e-4)
-    assert chances == pytest.approx(expected["probabilities"], abs=1e-4)
+    load_checkpoint(stored).save(again := tmp_path / "again.safetensors")
+    assert read_tensor_file(stored, "checkpoint", FORMAT).description["format"] == version
+    for path in (stored, again):
+        chances, value = make_agent(path).assess(game.view(game.turn))
+        assert value == pytest.approx(expected["value"], abs=1e-4)
+        assert chances == pytest.approx(expected["probabilities"], abs=1e-4)
 
 
-@pytest.mark.parametrize("depth", [0, 1])
-@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("name", ["cards", "cards-literature", "deep-cards", "deep-cards-options", "gru"])
+def test_a_stored_format_6_checkpoint_gives_its_pinned_values(name):
+    checkpoint = load_checkpoint(DATA / f"checkpoint-v6-{name}.safetensors")
+    assert (checkpoint.encoding.recall, checkpoint.sample) == (False, False)
+    env, generator = BatchEnv(checkpoint.rules, 8, 0, **vars(checkpoint.encoding)), np.random.default_rng(0)
+    step = env.reset()
+    for _ in range(9):
+        step = env.step((step.action_mask * generator.random(step.action_mask.shape)).argmax(1))
+    player = checkpoint.player(checkpoint.rules)
+    probabilities, values, _ = player.assess(step.observation, step.action_mask, player.initial_state(8))
+    pinned = json.loads((DATA / "checkpoint-v6.json").read_text())[name]
+    assert [*probabilities.max(1), *values] == pytest.approx(pinned, abs=1e-4)
+
+
+def test_a_file_says_what_it_observes_and_how_it_is_played():
+    path = DATA / "checkpoint-v7.safetensors"
+    assert load_checkpoint(path).encoding.recall
+    assert make_agent(path).sample
+    assert not make_agent(path, sample=False).sample
+
+
+@pytest.mark.parametrize(("version", "trainer"), [(1, "maskable-ppo"), (5, "self-play")])
+def test_an_old_checkpoint_trains_on_from_its_weights(version, trainer, tmp_path):
+    start = load_checkpoint(DATA / f"checkpoint-v{version}.safetensors")
+    settings = {"network.name": start.factory.name, "start_from": str(start.path), "steps": 100}
+    settings |= {f"options.{key}": value for key, value in start.factory.options.items()}
+    config = small(trainer, history_length=start.encoding.history_length, learning_rate=1e-4, **settings)
+    trained = load_checkpoint(train(config, tmp_path / "run", progress=False))
+    assert trained.factory == start.factory
+    assert 0 < (weights(trained.network) - weights(start.network)).abs().max() < 0.01
+
+
+@pytest.mark.parametrize("depth", [pytest.param(0, marks=pytest.mark.slow), 1])
+@pytest.mark.parametrize("level", [pytest.param(level, marks=pytest.mark.slow) for level in LEVELS[:2]] + ["belief"])
 @pytest.mark.parametrize("preset", PRESETS)
 def test_one_network_plays_every_table_size_legally(preset, level, depth):
-    checkpoint = untrained(Rules(preset), level, depth).checkpoint
+    checkpoint = opinionated(Rules(preset), level, depth)
     for players in PRESETS[preset].player_counts:
         rules = Rules(preset, players=players, target_books=3 if players == 6 else None)
-        agent, batch = NetworkAgent(checkpoint, rules, 0, sample=True), BatchEnv(rules, 4, 0, observation=level)
+        agent, batch = make_agent(checkpoint, rules, 0, sample=True), BatchEnv(rules, 4, 0, observation=level)
         step, ended = batch.reset(), 0
         for _ in range(600):
             step = batch.step(agent.predict(step.observation, step.action_mask))
@@ -61,7 +94,7 @@ def test_one_network_plays_every_table_size_legally(preset, level, depth):
 def test_renaming_the_ranks_renames_the_policy(depth):
     rules, rng = Rules("authors"), random.Random(0)
     renamed = dict(zip(rules.deck.books, rng.sample(rules.deck.books, 13), strict=True))
-    game, agent = Game(rules, seed=3), untrained(rules, depth=depth)
+    game, agent = Game(rules, seed=3), make_agent(opinionated(rules, depth=depth))
     twin = Game(rules, deck=[renamed[card[0]] + card[1] for card in game.decks[0]])
     for _ in range(25):
         move = rng.choice(game.legal_moves())
@@ -76,38 +109,13 @@ def test_renaming_the_ranks_renames_the_policy(depth):
         assert chances[view.to_actions(move)[0]] == pytest.approx(twin_chances[action], abs=1e-3)
 
 
-def test_a_users_own_sb3_script_saves_a_checkpoint_that_plays_alike(tmp_path):
-    env = make_vec_env("go-fish", n_envs=8, seed=0, observation="knowledge")
-    model = MaskablePPO(CardPolicy, env, n_steps=8, batch_size=64, n_epochs=1, policy_kwargs=policy_kwargs(env), seed=0)
-    model.learn(64)
-    authors_env.save_checkpoint(model, tmp_path / "mine.safetensors")
-    model.save(tmp_path / "mine.zip")
-    checkpoint, seen, masks = load_checkpoint(tmp_path / "mine.safetensors"), env.reset(), env.action_masks()
-    assert (checkpoint.rules, checkpoint.encoding.observation, checkpoint.steps) == (Rules("go-fish"), "knowledge", 64)
-    for player in (model, MaskablePPO.load(tmp_path / "mine.zip")):
-        best = player.predict(seen, action_masks=masks, deterministic=True)[0]
-        assert np.array_equal(checkpoint.predict(seen, masks), best)
-    with pytest.raises(AuthorsError, match="already exists"):
-        authors_env.save_checkpoint(model, tmp_path / "mine.safetensors")
-    with pytest.raises(AuthorsError, match="must have shape"):
-        checkpoint.predict(seen[:, :-1], masks)
-
-
-@pytest.mark.parametrize("depth", [0, 1])
-def test_the_policys_three_paths_agree(depth):
-    env = make_vec_env("literature", n_envs=16, seed=0)
-    policy = MaskablePPO(CardPolicy, env, policy_kwargs=policy_kwargs(env, depth=depth), n_steps=4, seed=0).policy
-    seen, masks = torch.from_numpy(env.reset()), env.action_masks()
-    actions, values, logs = policy(seen, action_masks=masks)
-    again, distribution = policy.evaluate_actions(seen, actions, masks), policy.get_distribution(seen, masks)
-    torch.testing.assert_close(again[:2], (values, logs))
-    torch.testing.assert_close((distribution.log_prob(actions), distribution.entropy()), (logs, again[2]))
-    torch.testing.assert_close(policy.predict_values(seen), values)
-
-
 @pytest.mark.parametrize(
     ("rules", "named"),
-    [(Rules("go-fish"), "ask is card there and rank here"), (Rules("literature"), "book is 4 there and 6 here")],
+    [
+        (Rules("go-fish"), "ask is card there and rank here"),
+        (Rules("literature"), "team play is False there"),
+        (Rules(suits=3), "book_in.weight has the shape"),
+    ],
 )
 def test_rules_that_it_cannot_play_are_refused_with_the_difference(rules, named):
     with pytest.raises(AuthorsError, match=named):
@@ -117,15 +125,14 @@ def test_rules_that_it_cannot_play_are_refused_with_the_difference(rules, named)
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"format": 7}, "format 7"),
+        ({"format": FORMAT + 1}, "upgrade authors-env"),
+        ({"sample": "often"}, "sample must be"),
         ({"format": 2}, "depth must be"),
         ({"format": 2, "architecture": {"width": 64, "action_width": 32, "depth": 10**6}}, "depth must be"),
         ({"architecture": {"width": 10**9, "action_width": 32}}, "width must be"),
         ({"architecture": {"width": 63, "action_width": 32}}, "do not fit"),
         ({"rules": {"game": "authors", "players": 5}}, "layout"),
         ({"training": None}, "no training"),
-        ({"training": {"a": json.loads("[" * 30 + "]" * 30)}}, "nested"),
-        ({"training": {"a": "x" * 2**20}}, "at most"),
     ],
 )
 def test_a_wrong_description_is_refused(tmp_path, change, named):
@@ -135,13 +142,37 @@ def test_a_wrong_description_is_refused(tmp_path, change, named):
         load_checkpoint(path)
 
 
+@pytest.mark.parametrize(
+    ("record", "named"), [(json.loads("[" * 30 + "]" * 30), "nested"), ("x" * 2**20, "at most")], ids=["deep", "long"]
+)
+def test_a_description_past_the_limits_is_neither_written_nor_read(tmp_path, record, named):
+    checkpoint, path = load_checkpoint(STORED), tmp_path / "large.safetensors"
+    checkpoint.training["record"] = record
+    with pytest.raises(AuthorsError, match=named):
+        checkpoint.save(path)
+    assert not list(tmp_path.iterdir())
+    safetensors.torch.save_file({}, path, {"authors-env": json.dumps({"training": checkpoint.training})})
+    with pytest.raises(AuthorsError, match=named):
+        load_checkpoint(path)
+
+
+def test_a_file_that_would_be_too_large_to_read_is_not_written(tmp_path):
+    tensors, path = {"weight": torch.zeros(100)}, tmp_path / "state"
+    write_tensor_file(path, "state", 1, tensors, {})
+    size = path.stat().st_size
+    assert read_tensor_file(path, "state", 1, size).tensors["weight"].equal(tensors["weight"])
+    with pytest.raises(AuthorsError, match=f"at most {size - 1}"):
+        write_tensor_file(tmp_path / "other", "state", 1, tensors, {}, limit=size - 1)
+    assert list(tmp_path.iterdir()) == [path]
+
+
 def test_any_damage_is_refused_with_our_error(tmp_path):
     rng, clean, path = random.Random(0), STORED.read_bytes(), tmp_path / "damaged.safetensors"
     header = len(clean[: 8 + int.from_bytes(clean[:8], "little")].rstrip())
-    for trial in range(300):
+    for attempt in range(300):
         data = bytearray(clean)
-        if trial % 3:
-            data[rng.randrange(header if trial % 3 == 1 else len(data))] ^= 1 << rng.randrange(8)
+        if attempt % 3:
+            data[rng.randrange(header if attempt % 3 == 1 else len(data))] ^= 1 << rng.randrange(8)
         else:
             del data[rng.randrange(len(data)) :]
         path.write_bytes(data)

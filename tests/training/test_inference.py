@@ -8,15 +8,15 @@ import pytest
 from authors_env import Game, Rules, make_agent, set_threads
 from authors_env.jit.threads import get_threads
 from authors_env.legacy.inference import HOLDS, LENGTH, NEXT, RUN, SCORE, inferences
-from authors_env.legacy.tokens import Source
+from authors_env.networks.spec import NetworkSpec
 from authors_env.observation.layout import Encoding
 
 ENCODING = Encoding(history_length=160)
 
 
 @functools.cache
-def positions(opponent, players=4, games=40):
-    """Seat 0's turns; with the true holders and the belief, both [position, book, seat, card]."""
+def positions(opponent, players, games=40):
+    """Seat 0's turns, as the arguments of `inferences`; with the true holders and the belief, both [position, book, seat, card]."""
     rules, seen, truths, beliefs = Rules(players=players), [], [], []
     agent = make_agent(opponent, rules, seed=0)
     for game in (Game(rules, seed=seed) for seed in range(games)):
@@ -28,7 +28,7 @@ def positions(opponent, players=4, games=40):
                 beliefs.append(view.belief()[:players])
             game.play_action(agent.action(view))
     truth, belief = (np.reshape(each, (-1, players, 13, 4)).swapaxes(1, 2) for each in (truths, beliefs))
-    return Source(rules, ENCODING, np.array(seen), None, np.arange(len(seen))), truth[:, :, 1:], belief[:, :, 1:]
+    return (NetworkSpec(rules, ENCODING), np.array(seen)), truth[:, :, 1:], belief[:, :, 1:]
 
 
 def holders(found, players=4):
@@ -38,7 +38,7 @@ def holders(found, players=4):
 @pytest.mark.parametrize("players", [3, 4])
 def test_closers_hands_are_inferred_better_than_they_are_believed(players):
     source, truth, belief = positions("closer", players)
-    found = inferences(source)
+    found = inferences(*source)
     assert (found.trust == 1).mean() > 0.95
     for chosen in (found.exact, ~found.exact & (found.trust > 0)):
         assert chosen.sum() > 50
@@ -47,16 +47,16 @@ def test_closers_hands_are_inferred_better_than_they_are_believed(players):
 
 
 def test_trying_whole_hands_rules_out_holders_and_hardly_ever_the_true_one():
-    source, truth, belief = positions("closer")
-    found = inferences(source)
+    source, truth, belief = positions("closer", 4)
+    found = inferences(*source)
     ruled_out = ((holders(found) == 0) & (belief > 0))[found.exact]
     assert ruled_out.sum() > 100
     assert truth[found.exact][ruled_out].mean() < 0.02
 
 
 def test_the_chances_are_calibrated():
-    source, truth, belief = positions("closer")
-    found = inferences(source)
+    source, truth, belief = positions("closer", 4)
+    found = inferences(*source)
     uncertain = (belief > 0) & (belief < 1) & (found.trust > 0)[:, None, None, None]
     chances, held = holders(found)[uncertain], truth[uncertain]
     for low, high in ((0, 0.05), (0.05, 0.3), (0.3, 0.5), (0.5, 0.8), (0.8, 1.01)):
@@ -67,7 +67,7 @@ def test_the_chances_are_calibrated():
 @pytest.mark.parametrize("players", [3, 4])
 def test_the_chances_add_up_and_keep_to_what_is_certain(players):
     source, truth, belief = positions("closer", players)
-    found = inferences(source)
+    found = inferences(*source)
     read = found.trust > 0
     chances, rows, certain = holders(found, players)[read], found.described[read, :13, 1:players], belief[read] % 1 == 0
     np.testing.assert_allclose(chances[certain], truth[read][certain], atol=1e-5)
@@ -81,33 +81,29 @@ def test_the_chances_add_up_and_keep_to_what_is_certain(players):
 
 @pytest.mark.parametrize("opponent", ["greedy", "counter"])
 def test_players_who_choose_otherwise_lose_the_trust(opponent):
-    found = inferences(positions(opponent, games=8)[0])
+    found = inferences(*positions(opponent, 4, games=8)[0])
     assert (found.trust == 0).mean() > 0.5
     assert not found.described[found.trust == 0].any()
 
 
-def test_nothing_is_inferred_where_it_is_turned_off_or_the_deal_is_out_of_sight():
-    source = positions("closer")[0]
-    unread = source.rows % 2 == 0
-    trust = inferences(source._replace(unread=unread)).trust
-    assert np.array_equal(trust, inferences(source).trust * ~unread)
+def test_nothing_is_inferred_where_the_deal_is_out_of_sight():
     game, agent, short = Game("authors", seed=0), make_agent("closer", "authors"), Encoding(history_length=8)
     trusts = []
     for _ in range(12):
         seen = game.view(0).observation(**vars(short))[None]
-        trusts.append(inferences(Source(game.rules, short, seen, None, np.arange(1))).trust[0])
+        trusts.append(inferences(NetworkSpec(game.rules, short), seen).trust[0])
         game.play_action(agent.action(game.view(game.turn)))
     assert trusts[:4] == [1] * 4
     assert trusts[8:] == [0] * 4
 
 
 def test_a_position_is_read_alike_in_any_order_and_on_any_number_of_threads():
-    source, before = positions("closer")[0], get_threads()
+    source, before = positions("closer", 4)[0], get_threads()
     try:
         set_threads(1)
-        forwards = inferences(source)
+        forwards = inferences(*source)
         set_threads(4)
-        backwards = inferences(source._replace(rows=source.rows[::-1].copy()))
+        backwards = inferences(source[0], source[1][::-1].copy())
     finally:
         set_threads(before)
     assert all(np.array_equal(one, other[::-1]) for one, other in zip(forwards, backwards, strict=True))
@@ -115,7 +111,7 @@ def test_a_position_is_read_alike_in_any_order_and_on_any_number_of_threads():
 
 @pytest.mark.parametrize("share", [0.001, 0.01, 0.3])
 def test_a_damaged_observation_gives_finite_numbers(share):
-    source, rng = positions("closer")[0], np.random.default_rng(0)
-    noise = rng.choice([-1e30, -3, -1, 0, 1, 2, 3, 7, 60, 1e30, np.nan], source.observations.shape)
-    damaged = np.where(rng.random(noise.shape) < share, noise, source.observations).astype(np.float32)
-    assert all(np.isfinite(each).all() for each in inferences(source._replace(observations=damaged)))
+    (spec, observations), rng = positions("closer", 4)[0], np.random.default_rng(0)
+    noise = rng.choice([-1e30, -3, -1, 0, 1, 2, 3, 7, 60, 1e30, np.nan], observations.shape)
+    damaged = np.where(rng.random(noise.shape) < share, noise, observations).astype(np.float32)
+    assert all(np.isfinite(each).all() for each in inferences(spec, damaged))

@@ -1,31 +1,22 @@
-import json
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from mixes import mixes
-from sb3_contrib import MaskablePPO
-from small_runs import NET, TRAINERS, small, weights
-from stable_baselines3.common.vec_env import VecNormalize
+from small_networks import Counting
+from small_runs import NET, TRAINERS, small
 from torch import nn
 
-import authors_env
 from authors_env import AuthorsError, BatchEnv, Game, Rules, evaluate, load_checkpoint, make_agent
 from authors_env.cli.main import main
 from authors_env.networks.cards import Cards
 from authors_env.networks.checkpoint import untrained
-from authors_env.networks.contract import NetworkSpec, sample
 from authors_env.networks.planes import cut
-from authors_env.networks.stalling import MAX_MISSES, without_stalling
+from authors_env.networks.spec import NetworkSpec
 from authors_env.observation.layout import LEVELS, Encoding
-from authors_env.sb3 import CardPolicy, MemoryMaskablePPO, make_vec_env, policy_kwargs
 from authors_training import train
-
-DATA = Path(__file__).parents[1] / "data"
-SB3 = {"n_steps": 4, "batch_size": 32, "n_epochs": 1, "seed": 0}
 
 
 def positions(rules, encoding, games=16, steps=30):
@@ -86,24 +77,6 @@ def test_the_planes_show_a_hit_and_a_miss_at_every_level(level):
     assert planes.asked[1, :3, 0].tolist() == [1, 1, 0]
     assert planes.recency[1, :3, 0].tolist() == pytest.approx([0.8, 1, 0])
     assert planes.misses.tolist() == [1]
-
-
-def test_the_guard_masks_known_misses_only_once_play_has_stalled():
-    rules = Rules("authors")
-    game, spec, removed = Game(rules, deck=rules.deck.cards), NetworkSpec(rules), []
-    for _ in range(MAX_MISSES + 1):
-        view = game.view(game.turn)
-        mask = torch.from_numpy(view.action_mask())[None].bool()
-        kept = without_stalling(spec, torch.from_numpy(view.observation())[None], mask)
-        removed.append([view.describe(action) for action in (mask & ~kept)[0].nonzero()[:, 0].tolist()])
-        game.play(move := f"ask {(game.turn + 1) % 4} 2{'CDHS'[(game.turn + 2) % 4]}")
-    assert not any(removed[:-1])
-    assert move in removed[-1]
-
-
-def test_an_action_with_no_probability_is_never_drawn():
-    draws = torch.tensor([0.0, 0.3, 0.9, 1 - 2**-24])
-    assert sample(torch.tensor([[0, 0.25, 0, 0.75, 0]]).expand(4, -1), draws).tolist() == [3, 3, 1, 1]
 
 
 def broken(change):
@@ -183,20 +156,6 @@ def test_a_users_network_trains_resumes_and_plays_and_never_runs_unasked(tmp_pat
         make_agent("final.safetensors", Rules("authors", players=5), trust_code=True)
 
 
-class Counting(nn.Module):
-    """Its value is the number of decisions that its seat has made; and its move depends on that."""
-
-    def __init__(self, spec):
-        super().__init__()
-        self.order = nn.Parameter(torch.randn(7, spec.actions))
-
-    def initial_state(self, n):
-        return torch.zeros(n, 1)
-
-    def forward(self, observation, mask, state):
-        return self.order[state[:, 0].long() % 7], state[:, 0], state + 1
-
-
 def test_each_seat_has_a_memory_of_its_own_in_a_game_and_in_a_batch():
     rules = Rules("go-fish", players=3, ranks=5, hand_size=3)
     checkpoint = untrained(rules, Counting)
@@ -206,61 +165,14 @@ def test_each_seat_has_a_memory_of_its_own_in_a_game_and_in_a_batch():
         while not game.over:
             view = game.view(game.turn)
             assert agent.assess(view)[1] == agent.assess(view)[1] == made[view.seat]
+            assert agent.probabilities(view).sum() == pytest.approx(1)
             made[view.seat] += 1
             game.play(agent.act(view))
     one, many = (evaluate(checkpoint, "counter", games=30, batch_size=size)[0] for size in (1, 64))
     assert (one.win_share, one.books) == (many.win_share, many.books)
 
 
-@pytest.mark.parametrize("network", ["cards", "deep-cards", "mlp", "gru"])
-def test_maskable_ppo_seats_any_network_and_its_saves_play_alike(tmp_path, network):
-    env = make_vec_env("go-fish", n_envs=8, seed=0)
-    model = MemoryMaskablePPO(CardPolicy, env, policy_kwargs=policy_kwargs(env, network, width=8), **SB3)
-    before = weights(model.policy.network)
-    assert not torch.equal(before, weights(model.learn(64).policy.network))
-    authors_env.save_checkpoint(model, tmp_path / "a.safetensors")
-    model.save(tmp_path / "a.zip")
-    agents = [model, tmp_path / "a.zip", tmp_path / "a.safetensors"]
-    if "cards" in network:  # These score like asks alike, and a CPU's rounding breaks the tie: compare probabilities.
-        player = load_checkpoint(agents.pop()).player(Rules("go-fish"))
-        observations = env.reset()
-        for _ in range(40):  # past the end of a game
-            masks = np.stack(env.env_method("action_masks"))
-            expected = model.policy.get_distribution(torch.as_tensor(observations), masks).distribution.probs.detach()
-            np.testing.assert_allclose(player.assess(observations, masks)[0], expected, atol=1e-6)
-            observations = env.step(expected.argmax(1).numpy())[0]
-    assert len({evaluate(each, "counter", "go-fish", games=20, trust_pickle=True)[0].books for each in agents}) == 1
-    again = MemoryMaskablePPO.load(tmp_path / "a.zip")
-    again.set_env(env)
-    assert again.learn(32, reset_num_timesteps=False).num_timesteps == 96
-
-
-def test_maskable_ppo_carries_a_memory_or_says_that_it_cannot():
-    env = make_vec_env("go-fish", n_envs=8, seed=0, ranks=6, players=3, hand_size=3)
-    with pytest.raises(AuthorsError, match="MemoryMaskablePPO"):
-        MaskablePPO(CardPolicy, env, policy_kwargs=policy_kwargs(env, "gru"))
-    model = MemoryMaskablePPO(CardPolicy, env, policy_kwargs=policy_kwargs(env, Counting), **SB3 | {"n_steps": 20})
-    buffer, made = model.learn(1).rollout_buffer, np.zeros(8)
-    assert buffer.episode_starts[1:].any()
-    for starts, values in zip(buffer.episode_starts, buffer.values.reshape(8, 20).T, strict=True):
-        made = np.where(starts, 0, made + 1)
-        assert values.tolist() == made.tolist()
-
-
-@pytest.mark.parametrize("network", [None, "cards"])
-def test_card_policy_refuses_normalised_observations(network):
-    env = make_vec_env("authors", n_envs=8, seed=0)
-    with pytest.raises(AuthorsError, match="norm_obs=False"):
-        policy_kwargs(VecNormalize(env), network)
-    model = MaskablePPO(CardPolicy, VecNormalize(env), policy_kwargs=policy_kwargs(env, network), **SB3)
-    with pytest.raises(AuthorsError, match="norm_obs=False"):
-        model.learn(32)
-    rewards_only = VecNormalize(env, norm_obs=False)
-    model = MaskablePPO(CardPolicy, rewards_only, policy_kwargs=policy_kwargs(rewards_only, network), **SB3)
-    assert weights(model.learn(32).policy).isfinite().all()
-
-
-def test_a_network_moves_on_one_thread_and_the_callers_setting_stays(monkeypatch):
+def test_a_network_moves_on_one_thread_and_the_callers_setting_stays():
     agent, seen, before = make_agent(untrained(Rules())), [], torch.get_num_threads()
     agent.checkpoint.network.book_in.register_forward_hook(lambda *_: seen.append(torch.get_num_threads()))
     torch.set_num_threads(3)
@@ -272,16 +184,7 @@ def test_a_network_moves_on_one_thread_and_the_callers_setting_stays(monkeypatch
         torch.set_num_threads(before)
 
 
-@pytest.mark.parametrize("name", ["cards", "cards-literature", "deep-cards", "deep-cards-options", "gru"])
-def test_a_stored_format_6_checkpoint_gives_its_pinned_values(name):
-    checkpoint = load_checkpoint(DATA / f"checkpoint-v6-{name}.safetensors")
-    observation, mask = positions(checkpoint.rules, checkpoint.encoding, games=8, steps=9)
-    player = checkpoint.player(checkpoint.rules)
-    probabilities, values, _ = player.assess(observation, mask, player.initial_state(8))
-    pinned = json.loads((DATA / "checkpoint-v6.json").read_text())[name]
-    assert [*probabilities.max(1), *values] == pytest.approx(pinned, abs=1e-4)
-
-
+@pytest.mark.slow
 def test_nothing_new_imports_the_first_releases_networks(tmp_path):
     (tmp_path / "a.toml").write_text(small("maskable-ppo", steps=1, check_games=4).to_toml())
     code = (

@@ -13,10 +13,11 @@ from authors_env.events import Ask
 from authors_env.jit.compile import entry
 from authors_env.jit.threads import get_threads
 from authors_env.legacy import timeline
-from authors_env.legacy.features import TRUTH_FEATURES, book_features, seat_slots
+from authors_env.legacy.features import book_features, seat_slots
 from authors_env.legacy.reading import READING, read
 from authors_env.legacy.timeline_features import HINDSIGHT, look_back
-from authors_env.legacy.tokens import tokenise, whole_batch
+from authors_env.legacy.tokens import tokenise
+from authors_env.networks.spec import NetworkSpec
 from authors_env.observation.layout import Encoding, compiled_layout, observation_layout
 
 WHOLE_HAND = Encoding(history_length=512)
@@ -41,9 +42,8 @@ def midgame(rules, games, steps=25):
     step = env.reset()
     for _ in range(steps):
         step = env.step((step.action_mask * generator.random(step.action_mask.shape))[:, : rules.num_asks].argmax(1))
-    seats = (step.seat[:, None] + np.arange(rules.players)) % rules.players
-    hands = np.take_along_axis(env.tables.games["secret"]["hands"], seats, axis=1)
-    return whole_batch(rules, env.settings.encoding, step.observation, step.action_mask)._replace(hands=hands)
+    spec = NetworkSpec(rules, Encoding(history_length=64))
+    return spec, torch.from_numpy(step.observation), torch.from_numpy(step.action_mask == 1)
 
 
 @pytest.mark.parametrize("players", [3, 4, 6])
@@ -74,44 +74,39 @@ def test_the_timeline_agrees_with_the_events_and_brackets_the_deal(players):
 
 @pytest.mark.parametrize("rules", [Rules("authors", players=3), Rules("authors", players=6), Rules("literature")])
 def test_an_asks_cell_is_its_own_card_and_seat(rules):
-    tokens, size = tokenise([midgame(rules, 32, steps=8)], deep=True), rules.deck.book_size
+    tokens, size = tokenise(*midgame(rules, 32, steps=8), deep=True), rules.deck.book_size
     start, cells = book_features(size, rules.teams), seat_slots(rules.teams) * size
     listed = (tokens.action_numbers < rules.num_asks) & (tokens.action_cells % cells >= size)
     chosen = tokens.action_cells[listed]
     assert len(chosen) > 500
     assert torch.equal(tokens.books[:, start : start + cells].flatten()[chosen], tokens.actions[listed, 1])
-    assert torch.equal(tokens.truths[:, TRUTH_FEATURES:].flatten()[chosen].long(), tokens.action_hits[listed])
+    cards = tokens.book_cards[chosen // cells, chosen % size]
+    assert torch.equal(cards, tokens.action_numbers[listed] % len(rules.deck.cards))
     targets = tokens.action_rows * MAX_SEATS + tokens.action_numbers // len(rules.deck.cards) + 1
     assert torch.equal(tokens.book_seats.flatten()[chosen // size], targets[listed])
 
 
-def test_the_true_hands_reach_only_what_training_alone_reads():
-    source = midgame(Rules("authors"), 32)
-    told, untold = (tokenise([each], deep=True)._asdict() for each in (source, source._replace(hands=None)))
-    assert {name for name in told if not torch.equal(told[name], untold[name])} == {"truths", "action_hits"}
-
-
 def test_tokens_are_the_same_on_any_number_of_threads():
-    sources, before = [midgame(Rules("authors", players=players), 700) for players in (3, 4, 5)], get_threads()
+    inputs, before = midgame(Rules("authors"), 2100, steps=10), get_threads()
     try:
-        tokens = [set_threads(threads) or tokenise(sources, deep=True) for threads in (1, 4)]
+        tokens = [set_threads(threads) or tokenise(*inputs, deep=True) for threads in (1, 4)]
     finally:
         set_threads(before)
     assert all(map(torch.equal, *tokens))
 
 
 def test_a_deep_network_may_not_wait_for_ever_but_is_always_offered_an_ask():
-    rules, encoding = Rules("authors"), Encoding(history_length=64)
-    source, layout = midgame(rules, 32), observation_layout(rules, **vars(encoding))
+    spec, observations, masks = midgame(Rules("authors"), 32)
+    layout = spec.layout
 
     def sure_misses_offered():
-        return int(tokenise([source], deep=True).actions[:, 3].sum())
+        return int(tokenise(spec, observations, masks, deep=True).actions[:, 3].sum())
 
     assert sure_misses_offered() > 0
-    source.observations[:, layout["asks"].slice] = 0.5
+    observations[:, layout["asks"].slice] = 0.5
     assert sure_misses_offered() == 0
-    source.observations[:, layout["belief"].slice] = 0
-    assert sure_misses_offered() == source.masks.sum()
+    observations[:, layout["belief"].slice] = 0
+    assert sure_misses_offered() == masks.sum()
 
 
 @pytest.mark.parametrize("preset", ["authors", "go-fish", "literature"])
@@ -121,6 +116,6 @@ def test_any_observation_within_the_space_gives_finite_tokens(preset):
     vectors = generator.uniform(space.low, space.high, (200, *space.shape))
     events = observation_layout(preset, history_length=64)["events"].slice
     vectors[:, events] = generator.integers(1, 5, vectors[:, events].shape)
-    masks = np.ones((200, env.rules.num_actions))
-    tokens = tokenise([whole_batch(env.rules, env.settings.encoding, vectors, masks)], deep=True)
+    spec, masks = NetworkSpec(env.rules, Encoding(history_length=64)), torch.ones(200, env.rules.num_actions) == 1
+    tokens = tokenise(spec, torch.from_numpy(vectors), masks, deep=True)
     assert all(tensor.isfinite().all() for tensor in tokens)
