@@ -16,7 +16,10 @@ ENCODING = Encoding(history_length=160)
 
 @functools.cache
 def positions(opponent, players, games=40):
-    """Seat 0's turns, as the arguments of `inferences`; with the true holders and the belief, both [position, book, seat, card]."""
+    """Seat 0's turns, as the arguments of `inferences`; the true holders; and the belief.
+
+    The last two are [position, book, seat, card].
+    """
     rules, seen, truths, beliefs = Rules(players=players), [], [], []
     agent = make_agent(opponent, rules, seed=0)
     for game in (Game(rules, seed=seed) for seed in range(games)):
