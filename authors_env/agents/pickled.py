@@ -73,7 +73,7 @@ class Model:
     was_normalised: bool  # whether a VecNormalize may have scaled its observations
     wrapper: str | None  # another wrapper that changes them
     last_seen: NDArray[np.float32] | None  # its last observations, as the policy got them
-    last_unscaled: NDArray[np.float32] | None  # and as they were before a VecNormalize
+    last_unscaled: NDArray[np.float32] | None  # some that a VecNormalize was given
 
     @classmethod
     def of(cls, source: Any) -> "Model":
@@ -110,9 +110,10 @@ def is_model(target: object) -> bool:
 
 
 def can_learn(agent: object) -> bool:
-    """Whether `agent` is a model, a module or a checkpoint, or an agent made from one: training can change it."""
-    parts = (agent, *(getattr(agent, name, None) for name in ("checkpoint", "policy", "target")))
-    parts = parts if isinstance(agent, Agent) else parts[:1]
+    """Whether `agent` is a model, a module or a checkpoint, or an agent made from one, and is to be frozen."""
+    if getattr(agent, "stays_live", False):
+        return False
+    parts = vars(agent).values() if isinstance(agent, Agent) else [agent]
     return any(is_model(part) or is_module(part) or isinstance(part, Checkpoint) for part in parts)
 
 
@@ -171,13 +172,13 @@ def load_model(path: Path, *, trusted: bool) -> tuple[Model, str]:
     return replace(Model.of(policy), name=path.name, **traces), hashlib.sha256(data).hexdigest()
 
 
-def _own_normaliser(name: str, model: Model) -> Normaliser | None:
+def _own_normaliser(name: str, model: Model, spec: NetworkSpec) -> Normaliser | None:
     """The model's own statistics. Without them it would play on, and far worse, so their absence is refused."""
     # A VecNormalize that has seen nothing is a new one, put around a loaded model in place of the old.
     if model.normaliser is not None and (model.normaliser.moments.count >= 1 or not model.was_normalised):
         return model.normaliser
     # A save does not say whether its VecNormalize scaled only rewards, but its last observations do.
-    rewards_only = model.last_seen is not None and np.array_equal(model.last_seen, model.last_unscaled)  # type: ignore[arg-type]
+    rewards_only = model.last_seen is not None and are_unchanged(spec, model.last_seen)
     if model.was_normalised and not rewards_only:
         raise AuthorsError(f"{name} was trained under VecNormalize, whose statistics are missing. {_GIVE_STATISTICS}")
     return None
@@ -266,18 +267,18 @@ def model_agent(
             f"{name} has a policy of class {type(policy).__name__}, which takes no masks; train with MaskablePPO, "
             "or wrap it in a function of (observations, masks)"
         )
-    if model.wrapper:
-        raise AuthorsError(
-            f"{name} was trained under {model.wrapper}, which changes observations. {_APPLY_THE_WRAPPER}"
-        )
     spec = NetworkSpec(rules, Encoding(**(vars(model.encoding) if model.encoding else {}) | settings))
     if isinstance(policy, CardPolicy):
         if spec.encoding != policy.encoding:
             raise AuthorsError(f"{name} observes only as it was trained to, in {policy.spec}; leave out its options")
         return NetworkAgent(replace(policy.to_checkpoint({}), sha256=sha256), rules, seed, name, sample)
+    if model.wrapper:
+        raise AuthorsError(
+            f"{name} was trained under {model.wrapper}, which changes observations. {_APPLY_THE_WRAPPER}"
+        )
     _check_spaces(name, model, spec)
     if vec_normalize is _ITS_OWN:
-        normaliser = _own_normaliser(name, model)
+        normaliser = _own_normaliser(name, model, spec)
     else:
         normaliser = _given_normaliser(name, vec_normalize, spec, trusted=bool(trust_pickle))
     _check_observations(name, model, spec)

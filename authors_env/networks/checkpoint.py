@@ -57,11 +57,6 @@ class Checkpoint:
     _: KW_ONLY
     factory: NetworkFactory | None = None
     sample: bool = False
-    design: NetworkFactory | None = None  # TRANSITION
-
-    def __post_init__(self) -> None:  # TRANSITION
-        object.__setattr__(self, "factory", self.factory or self.design)
-        object.__setattr__(self, "design", self.factory)
 
     @property
     def steps(self) -> int:
@@ -157,12 +152,6 @@ class Checkpoint:
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write it to `path` as a safetensors file. An existing file is replaced only with `overwrite`."""
         write_atomically(path, self.to_bytes(), overwrite=overwrite)
-
-
-def load_weights(network: Any, weights: Any) -> str | None:  # TRANSITION
-    from authors_env.networks import modules
-
-    return modules.load_weights(network, weights)
 
 
 def described_layout(spec: NetworkSpec) -> dict[str, Any]:

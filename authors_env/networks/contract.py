@@ -96,7 +96,7 @@ def move_probabilities(network: nn.Module, prepared: Prepared, logits: Tensor, *
     if sample:
         probabilities = logits.softmax(1)
     else:
-        best = logits >= logits.amax(1, keepdim=True) - _TIE
+        best = (logits >= logits.amax(1, keepdim=True) - _TIE).to(logits.dtype)
         probabilities = best / best.sum(1, keepdim=True)
     if splits(network) and hasattr(network, "share_ties"):
         probabilities = method(network, "share_ties")(prepared, probabilities)

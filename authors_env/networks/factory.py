@@ -1,5 +1,6 @@
 """From a network's name and options to a module."""
 
+import ast
 import dataclasses
 import hashlib
 import inspect
@@ -57,6 +58,23 @@ def _name_of(network_class: NetworkClass) -> str:
     return next((shipped for shipped, home in SHIPPED.items() if home == name), name)
 
 
+def _refuse_a_script_that_trains(path: Path) -> None:
+    """To import the script that saved a checkpoint would train again, and might overwrite that very file."""
+    try:
+        statements = ast.parse(path.read_bytes()).body
+    except (OSError, SyntaxError, ValueError):
+        return  # importing it says what is wrong
+    for statement in statements:
+        if isinstance(statement, ast.FunctionDef | ast.ClassDef) or "__name__" in ast.unparse(statement):
+            continue
+        calls = (ast.unparse(node.func) for node in ast.walk(statement) if isinstance(node, ast.Call))
+        if any(call.endswith("save_checkpoint") for call in calls):
+            raise AuthorsError(
+                f"its network is defined in {path}, and importing that would run its training again. Put the training "
+                'under `if __name__ == "__main__":`, or give the class to load_checkpoint, as network='
+            )
+
+
 @dataclass(frozen=True)
 class NetworkFactory:
     """Builds one kind of network for any table. A checkpoint stores all of it but the class.
@@ -72,8 +90,6 @@ class NetworkFactory:
     options: Mapping[str, Any]
     network_class: NetworkClass = field(compare=False, repr=False)
     source_sha256: str | None = None
-
-    kind = property(lambda self: self.network_class)  # TRANSITION
 
     @classmethod
     def of(cls, network: str | NetworkClass, options: Mapping[str, Any] | None = None) -> "NetworkFactory":
@@ -111,6 +127,7 @@ class NetworkFactory:
         if source.lower().endswith(".py"):
             places = (source, Path(source).name, folder / Path(source).name)
             source = str(next((place for place in places if Path(place).is_file()), source))
+            _refuse_a_script_that_trains(Path(source))
         factory = cls.of(f"{source}:{attribute}", options)
         if factory.source_sha256 != stored.get("source_sha256"):
             warnings.warn(

@@ -48,8 +48,7 @@ class Player:
 
     def _inputs(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Tensor, Tensor]:
         spec = self.spec
-        # A copy, since the network might change its input.
-        observation = torch.from_numpy(np.array(observations, np.float32, order="C"))
+        observation = torch.from_numpy(np.require(observations, np.float32, ("C_CONTIGUOUS", "WRITEABLE")))
         mask = torch.from_numpy(np.asarray(masks) != 0)
         if observation.ndim != 2 or observation.shape[1] != spec.observation_size:
             found = tuple(observation.shape)
@@ -78,21 +77,28 @@ class Player:
         """The chance that each action is played, as [row, action]; and the next state."""
         with self._playing():
             observation, mask = self._inputs(observations, masks)
-            choices = mask.sum(1)
+            choices = np.count_nonzero(mask.numpy(), axis=1)
             if not choices.all():
-                raise AuthorsError(f"row {int(choices.argmin())} has no legal action: that seat is not on turn")
-            probabilities, next_states = mask.float(), []
+                raise AuthorsError(f"row {choices.argmin()} has no legal action: that seat is not on turn")
             # A forced move needs no network, unless a memory has to see it.
-            asked = (choices > (0 if self.remembers else 1)).nonzero()[:, 0]
-            for rows in asked.split(_ROWS_A_CALL) if len(asked) else ():
-                memory = None if state is None else state[rows]
-                inputs = observation.index_select(0, rows), mask.index_select(0, rows)
-                prepared, logits, _, memory = self._run(*inputs, memory)
-                found = move_probabilities(self.network, prepared, logits, sample=sample)
-                probabilities.index_copy_(0, rows, found.to(probabilities))
-                if memory is not None:
-                    next_states.append(memory)
-            return probabilities, torch.cat(next_states) if next_states else state
+            if self.remembers or (choices > 1).all():
+                return self._probabilities(observation, mask, state, sample)
+            rows = torch.from_numpy(np.flatnonzero(choices > 1))
+            found, _ = self._probabilities(observation.index_select(0, rows), mask.index_select(0, rows), None, sample)
+            return mask.float().index_copy_(0, rows, found), None
+
+    def _probabilities(
+        self, observation: Tensor, mask: Tensor, state: Tensor | None, sample: bool
+    ) -> tuple[Tensor, Tensor | None]:
+        probabilities, next_states = torch.empty(mask.shape), []
+        for start in range(0, len(mask), _ROWS_A_CALL):
+            rows = slice(start, start + _ROWS_A_CALL)
+            memory = None if state is None else state[rows]
+            prepared, logits, _, memory = self._run(observation[rows], mask[rows], memory)
+            probabilities[rows] = move_probabilities(self.network, prepared, logits, sample=sample)
+            if memory is not None:
+                next_states.append(memory)
+        return probabilities, torch.cat(next_states) if next_states else state
 
     def assess(
         self, observations: ArrayLike, masks: ArrayLike, state: Tensor | None = None

@@ -16,7 +16,15 @@ from torch import Tensor, nn
 
 from authors_env.errors import AuthorsError
 from authors_env.networks.checkpoint import Checkpoint
-from authors_env.networks.contract import Prepared, initial_state, move_probabilities, prepare, run, sample
+from authors_env.networks.contract import (
+    BrokenNetwork,
+    Prepared,
+    initial_state,
+    move_probabilities,
+    prepare,
+    run,
+    sample,
+)
 from authors_env.networks.factory import STORED_NETWORK, NetworkClass, NetworkFactory
 from authors_env.networks.spec import NetworkSpec
 from authors_env.networks.stalling import without_stalling
@@ -157,6 +165,8 @@ class CardPolicy(MaskableActorCriticPolicy):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Actions, values and log probabilities. With `deterministic`, each action is one of the best, at random."""
         prepared, logits, value, self.next_state = self._run(obs, action_masks)
+        if logits.isnan().any():
+            raise BrokenNetwork(f"the logits of the network {self.factory.name} came out NaN")
         if deterministic:
             probabilities = move_probabilities(self.network, prepared, logits, sample=False)
             draws = torch.from_numpy(self._tie_breaks.random(len(logits))).to(value)

@@ -102,6 +102,10 @@ class Linear(torch.nn.Module):
         super().__init__()
         self.layer = torch.nn.Linear(spec.observation_size, spec.actions)
 
+    def forward(self, observation, mask):
+        logits = self.layer(observation)
+        return logits, logits[:, 0]
+
 
 class Branching(Linear):
     def forward(self, observation, mask):
@@ -129,6 +133,7 @@ def test_a_stored_file_still_runs(version):
     assert_agrees(data / f"export-v{version}.onnx", load_checkpoint(data / "export-v1.safetensors"), 3, moves=3)
 
 
+@pytest.mark.slow
 def test_the_guard_against_stalling_is_in_the_file():
     export_onnx(checkpoint := untrained(SMALL, Linear), "a.onnx")
     assert assert_agrees("a.onnx", checkpoint, 64, moves=30) > 0

@@ -19,6 +19,7 @@ SMALLER = {
 }
 
 
+@pytest.mark.slow
 def test_the_pages_network_trains_resumes_evaluates_and_exports(tmp_path, monkeypatch, capsys):
     onnxruntime = pytest.importorskip("onnxruntime")
     monkeypatch.chdir(tmp_path)

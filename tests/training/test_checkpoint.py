@@ -76,7 +76,9 @@ def test_an_old_checkpoint_trains_on_from_its_weights(version, trainer, tmp_path
 
 @pytest.mark.parametrize("depth", [pytest.param(0, marks=pytest.mark.slow), 1])
 @pytest.mark.parametrize("level", [pytest.param(level, marks=pytest.mark.slow) for level in LEVELS[:2]] + ["belief"])
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize(
+    "preset", [pytest.param(name, marks=[pytest.mark.slow] * name.startswith("authors-")) for name in PRESETS]
+)
 def test_one_network_plays_every_table_size_legally(preset, level, depth):
     checkpoint = opinionated(Rules(preset), level, depth)
     for players in PRESETS[preset].player_counts:

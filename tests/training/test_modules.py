@@ -1,12 +1,13 @@
 """Whatever people ordinarily do with a torch module trains, plays, saves and loads, or is refused by name."""
 
 import pickle
+import runpy
 
 import numpy as np
 import pytest
 import torch
 from small_networks import Counting, Flat
-from small_runs import TRAINERS, small
+from small_runs import NET, TRAINERS, small
 from torch import nn
 
 from authors_env import (
@@ -91,7 +92,7 @@ def test_a_module_from_ones_own_loop_is_saved_exactly(layer, tmp_path):
 @pytest.mark.parametrize("trainer", TRAINERS)
 def test_all_those_layers_train_and_resume(trainer, tmp_path):
     settings = SMALL | {"games": 3, "rollout_steps": 3}
-    settings |= {"batch_size": 8} if trainer == "maskable-ppo" else {"opponents": ["self", "past"], "average": 0.5}
+    settings |= {"batch_size": 3} if trainer == "maskable-ppo" else {"opponents": ["self", "past"], "average": 0.5}
     for steps in (30, 60):
         config = small(trainer, steps=steps, **settings)
         path = train(config, tmp_path / "run", network=Everything, resume=steps > 30, progress=False)
@@ -240,6 +241,21 @@ def test_a_module_that_would_not_come_back_as_it_is_is_not_saved(module, keyword
     with pytest.raises(AuthorsError, match=named):
         save_checkpoint(module, tmp_path / "a.safetensors", **keywords)
     assert not list(tmp_path.iterdir())
+
+
+def test_loading_never_runs_the_training_script_again(tmp_path):
+    script, path = tmp_path / "script.py", tmp_path / "a.safetensors"
+    saving = f"save_checkpoint(Net(spec), {str(path)!r}, spec=spec, overwrite=True)"
+    start = f"{NET}\nfrom authors_env import network_spec, save_checkpoint\nspec = network_spec()\n"
+    script.write_text(start + saving)
+    runpy.run_path(str(script), run_name="__main__")
+    saved = path.read_bytes()
+    with pytest.raises(AuthorsError, match="would run its training again"):
+        load_checkpoint(path, trust_code=True)
+    script.write_text(f"{start}if __name__ == '__main__':\n    {saving}")
+    with pytest.warns(UserWarning, match="has changed"):
+        assert load_checkpoint(path, trust_code=True).factory.name == f"{script}:Net"
+    assert path.read_bytes() == saved
 
 
 def test_a_wrapped_module_is_saved_as_the_module_inside(tmp_path):

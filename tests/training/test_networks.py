@@ -13,7 +13,7 @@ from authors_env import AuthorsError, BatchEnv, Game, Rules, evaluate, load_chec
 from authors_env.cli.main import main
 from authors_env.networks.cards import Cards
 from authors_env.networks.checkpoint import untrained
-from authors_env.networks.planes import cut
+from authors_env.networks.planes import split_observation
 from authors_env.networks.spec import NetworkSpec
 from authors_env.observation.layout import LEVELS, Encoding
 from authors_training import train
@@ -71,7 +71,7 @@ def test_the_planes_show_a_hit_and_a_miss_at_every_level(level):
     game, spec = Game(rules, deck=rules.deck.cards), NetworkSpec(rules, Encoding(level))
     game.play("ask 1 2D")
     game.play("ask 1 3H")
-    planes = cut(spec, torch.from_numpy(game.view(3).observation(observation=level))[None])
+    planes = split_observation(spec, torch.from_numpy(game.view(3).observation(observation=level))[None])
     assert planes.chance[:, 0, 1, 0].tolist() == [0, 1, 0, 0]
     assert planes.chance[2, 1, 2, 0] == 0 < planes.chance[3, 1, 2, 0]
     assert planes.asked[1, :3, 0].tolist() == [1, 1, 0]

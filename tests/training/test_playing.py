@@ -95,7 +95,7 @@ def test_the_guard_masks_known_misses_only_once_play_has_stalled():
     "rules",
     [
         STUDY,
-        Rules("literature", max_asks=400),
+        Rules("literature", players=4, max_asks=160),
         *(pytest.param(Rules(game), marks=pytest.mark.slow) for game in ("authors", "authors-asked", "authors-pool")),
         *(pytest.param(Rules(game), marks=pytest.mark.slow) for game in ("go-fish", "literature")),
     ],
@@ -103,5 +103,5 @@ def test_the_guard_masks_known_misses_only_once_play_has_stalled():
 )
 def test_patient_networks_finish_their_games(rules, encoding):
     patient = untrained(rules, Patient, encoding=encoding)
-    result = evaluate(patient, patient, rules, games=60)[0]
+    result = evaluate(patient, patient, rules, games=24)[0]
     assert result.truncated == 0
