@@ -1,6 +1,7 @@
 """`llm:MODEL`: a language model behind an OpenAI-compatible server, as an agent."""
 
 import json
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +16,7 @@ from authors_env.errors import AuthorsError
 from authors_env.game import Game
 from authors_env.language.decision import DEFAULT_RETRIES, MAX_RETRIES, Decision
 from authors_env.language.prompt import PROMPT_VERSION
+from authors_env.language.rulebook import counted
 from authors_env.rules import Rules
 from authors_env.support.files import user_path
 from authors_env.support.labels import printable
@@ -148,9 +150,10 @@ class LanguageModel(TextAgent[_Player]):
             while not game.over:
                 game.play(casual.act(game.view(game.turn)))
             moves += len(game.moves)
-        requests = int(float(f"{seats * moves / (_FORECAST_GAMES * self.rules.players):.2g}"))
+        expected = seats * moves / (_FORECAST_GAMES * self.rules.players)
+        requests = math.ceil(float(f"{expected:.2g}"))
         more = " Each refused reply adds one." if self._retries else ""
-        return f"{self.name} will play {games:,} game{'s' * (games != 1)}, in roughly {requests:,} requests.{more}"
+        return f"{self.name} will play {counted(games, 'game')}, in roughly {counted(requests, 'request')}.{more}"
 
     def close(self) -> None:
         """Close the connections to the server."""

@@ -1,6 +1,6 @@
 """What a language model's play cost, and how much of it had to be replaced."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Usage:
     completion_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+        return Usage(**{name: count + getattr(other, name) for name, count in vars(self).items()})
 
     @property
     def replaced_share(self) -> float:

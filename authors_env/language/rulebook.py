@@ -1,6 +1,7 @@
 """The rules in force, in plain English. The text is part of the prompt, and changes only with its version."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from authors_env.cards import RANK_WORDS, SUIT_WORDS
 from authors_env.rules import Rules
@@ -13,9 +14,10 @@ def spaced(items: Iterable[object]) -> str:
 
 def counted(number: int, noun: str) -> str:
     """Like "1 card" or "2 cards"."""
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+@lru_cache
 def rulebook(rules: Rules) -> str:
     """Every rule that can apply under `rules`, and no other, as a list with a rule on each line."""
     title = "Literature" if rules.teams else "Go Fish" if rules.ask == "rank" else "Authors"
