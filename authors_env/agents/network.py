@@ -33,8 +33,6 @@ class TorchAgent(Agent):
 
     has_probabilities = True
     needs_log = False
-    # Set by whoever changes the weights on purpose, so that an environment seats this agent and not a copy.
-    stays_live = False
 
     def __init__(self, name: str, rules: Rules, encoding: Encoding, seed: int, *, sample: bool) -> None:
         super().__init__(name, rules)

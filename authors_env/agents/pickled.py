@@ -109,12 +109,9 @@ def is_model(target: object) -> bool:
     return not isinstance(target, type) and hasattr(getattr(target, "policy", target), "get_distribution")
 
 
-def can_learn(agent: object) -> bool:
-    """Whether `agent` is a model, a module or a checkpoint, or an agent made from one, and is to be frozen."""
-    if getattr(agent, "stays_live", False):
-        return False
-    parts = vars(agent).values() if isinstance(agent, Agent) else [agent]
-    return any(is_model(part) or is_module(part) or isinstance(part, Checkpoint) for part in parts)
+def can_learn(target: object) -> bool:
+    """Whether `target` is a model, a module or a checkpoint, so that training can change how it plays."""
+    return is_model(target) or is_module(target) or isinstance(target, Checkpoint)
 
 
 def frozen_copy(agent: Any) -> Any:

@@ -7,6 +7,7 @@ from authors_env.errors import AuthorsError, require
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to `parser`."""
     add = parser.add_argument
     add("agent", metavar="AGENT", help="FILE.safetensors, a run's folder, or champion")
     add("file", metavar="FILE.onnx", help="the file to write")
@@ -16,6 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Export the agent that the `arguments` name, and return the exit status."""
     from authors_env.agents.names import make_agent, own_rules
     from authors_env.agents.specs import PICKLE, read_spec
 

@@ -26,7 +26,7 @@ APPEALS = record(
     trade=("f4", (SEATS, SEATS)),  # how many cards move between two seats as the logarithm of one's weight rises by 1
     odds=_BY_CARD,
     doubts=("f4", SEATS * LANES),  # what the odds gain, less 1, once a silent seat is found to hold some of the book
-    owed=_BY_CARD,  # 1 for the cards of which a seat holds at least one
+    some_of=_BY_CARD,  # 1 for the cards of which a seat holds at least one
     hits=("f4", (HOLDINGS, SEATS, SIZE * LANES)),
     best=("f4", (HOLDINGS, SIZE * LANES)),  # the likeliest seat's hit; 1 for a card that is held
     owing=("f4", SEATS * LANES),
@@ -35,7 +35,7 @@ APPEALS = record(
     sums=("f4", SIZE * LANES),
     products=_BY_HOLDING,
     ways=_BY_HOLDING,  # the weight of all ways to place these cards that give every owing seat one
-    excused=("f4", (SEATS, HOLDINGS * LANES)),  # what more there would be if this seat owed nothing
+    excused=("f4", (SEATS, HOLDINGS * LANES)),  # what more there would be if this seat might hold none
 )
 
 
@@ -54,7 +54,7 @@ def _gather(spec: Record, facts: Record, insight: Record, asker: int, appeals: R
             if insight.may_hold[seat]:
                 weight += odds(fitting, seat, member)
             store(appeals.odds[seat], member * LANES, weight)
-            store(appeals.owed[seat], member * LANES, from_strided_bits(insight.some_of[seat], SIZE, member))
+            store(appeals.some_of[seat], member * LANES, from_strided_bits(insight.some_of[seat], SIZE, member))
     for seat in range(SEATS):
         for other in range(seat):
             trade = filled(0.0)
@@ -75,7 +75,7 @@ def _add_term(spec: Record, appeals: Record, others: int, failing: int) -> None:
         if fails:
             sign *= 0.0 - load(appeals.owing, seat * LANES)
         for row in range(0, SIZE * LANES if others >> seat & 1 else 0, LANES):
-            allowed = 1.0 - load(appeals.owed[seat], row) * fails
+            allowed = 1.0 - load(appeals.some_of[seat], row) * fails
             store(appeals.sums, row, load(appeals.sums, row) + load(appeals.odds[seat], row) * allowed)
     store(appeals.products, 0, sign)
     for cards in range(1, HOLDINGS):
@@ -135,7 +135,7 @@ def _find_hits(spec: Record, appeals: Record, others: int, holding: int) -> None
         for member in range(SIZE):
             row, rest, hit = member * LANES, (missing & ~(1 << member)) * LANES, filled(0.0)
             if missing >> member & others >> seat & 1:
-                ways = load(appeals.ways, rest) + load(appeals.owed[seat], row) * load(appeals.excused[seat], rest)
+                ways = load(appeals.ways, rest) + load(appeals.some_of[seat], row) * load(appeals.excused[seat], rest)
                 hit = at_least((load(appeals.odds[seat], row) * ways - wholes) * share, 0.0)
                 surest = at_least(surest, hit)
             store(hits, row, hit)
@@ -185,7 +185,7 @@ def rate_holdings(spec: Record, facts: Record, insight: Record, asker: int, hold
 
 
 @inlined
-def judge_card(appeals: Record, book: int, holding: int, asked: int) -> tuple[float, float]:
+def rate_card(appeals: Record, book: int, holding: int, asked: int) -> tuple[float, float]:
     """How much harder a card was than the easiest that the holding lacks; and how many were near that one."""
     easiest = rivals = 0.0
     for member in range(SIZE):

@@ -75,6 +75,7 @@ class CardsV0(CardLayers):
         self._strategist_plays = _is_plain_authors(spec.rules, whole("players", strategist.get("players"), 3, 4))
 
     def forward(self, observation: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits and the values, for a batch of observations and their masks."""
         return self.from_features(self.features(observation, mask))
 
     def features(self, observation: Tensor, mask: Tensor) -> Inputs:

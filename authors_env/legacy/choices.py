@@ -15,7 +15,7 @@ from authors_env.jit.lanes import LANES, at_least, load, store
 from authors_env.jit.memory import copy_record, local, record
 from authors_env.knowledge.deduce import INSIGHT, assume, deduce, table_insight
 from authors_env.knowledge.facts import catch_up
-from authors_env.legacy.appeal import APPEALS, HOLDINGS, NEAR, SEATS, SIZE, WHOLE, judge_card, rate_holdings
+from authors_env.legacy.appeal import APPEALS, HOLDINGS, NEAR, SEATS, SIZE, WHOLE, rate_card, rate_holdings
 
 OPTIONS = MAX_BOOKS * HOLDINGS
 _MAX_ASKS = 64  # of one seat; later ones are not weighed
@@ -32,7 +32,7 @@ HAND = record(
     asks="i8",
     books=("i8", _MAX_ASKS),  # of each ask
     scores=("f4", (_MAX_ASKS, OPTIONS)),
-    regrets=("f4", (_MAX_ASKS, HOLDINGS)),  # as `judge_card` gives them, by option of the book asked in
+    regrets=("f4", (_MAX_ASKS, HOLDINGS)),  # as `rate_card` gives them, by option of the book asked in
     rivals=("f4", (_MAX_ASKS, HOLDINGS)),
     leanings="i8",
     edges=("f4", (2 * _MAX_ASKS, OPTIONS)),  # summed over a hand's options: why one target looked better than another
@@ -45,12 +45,13 @@ KNOWN = record(hands=("i8", SEATS))
 
 @kernel
 def list_options(spec: Record, now: Record, seat: int, hand: Record) -> None:
+    """List in `hand`, book by book, each set of unplaced cards that the seat could hold."""
     option = 0
     for book in range(spec.books):
-        held, owed = now.holds[seat] >> book * SIZE & WHOLE, now.some_of[seat] >> book * SIZE & WHOLE
+        held, some_of = now.holds[seat] >> book * SIZE & WHOLE, now.some_of[seat] >> book * SIZE & WHOLE
         hand.starts[book], possible = option, now.may_hold[seat] >> book * SIZE & WHOLE
         for cards in range(HOLDINGS):
-            if not cards & ~possible and held | cards != WHOLE and (cards & owed or not owed):
+            if not cards & ~possible and held | cards != WHOLE and (cards & some_of or not some_of):
                 hand.cards[option] = cards
                 option += 1
         if option == hand.starts[book]:
@@ -82,7 +83,7 @@ def _note_ask(spec: Record, appeals: Record, hand: Record, held: int, book: int,
     for place in range(hand.starts[book + 1] - hand.starts[book]):
         holding, regret, rivals = held | hand.cards[hand.starts[book] + place], 0.0, 1 / _LEAST
         if holding and not holding >> member & 1:
-            regret, rivals = judge_card(appeals, book, holding, member)
+            regret, rivals = rate_card(appeals, book, holding, member)
         hand.regrets[ask, place], hand.rivals[ask, place] = regret, rivals
     for other in range(spec.books):
         least = np.inf

@@ -30,7 +30,7 @@ from authors_env.legacy.choices import (
 )
 from authors_env.legacy.posterior import POSTERIOR, infer
 from authors_env.legacy.reading import at
-from authors_env.legacy.whole_hands import TRIALS, try_whole_hands
+from authors_env.legacy.whole_hands import CANDIDATES, try_whole_hands
 from authors_env.networks.spec import NetworkSpec
 from authors_env.observation.layout import EVENT_COLUMNS, compiled_layout
 
@@ -79,7 +79,7 @@ def _read_hand(spec: Record, layout: Record, vector: Array, now: Record, public:
 
 
 @kernel
-def _sum_lies(now: Record, posterior: Record, exact: bool, trials: Record, book: int, sums: Record) -> None:
+def _sum_lies(now: Record, posterior: Record, exact: bool, candidates: Record, book: int, sums: Record) -> None:
     """Go through every way to share the book's open cards among the three other seats."""
     claims, open_cards, mass = posterior.claims, now.open >> book * SIZE & WHOLE, 1e-300
     for seat in range(1, SEATS):
@@ -91,7 +91,7 @@ def _sum_lies(now: Record, posterior: Record, exact: bool, trials: Record, book:
         while exact or claims[1, book, np.uint64(first)]:
             ways = claims[1, book, np.uint64(first)] * claims[2, book, np.uint64(second)]
             ways *= claims[3, book, np.uint64(rest ^ second)]
-            ways = trials.lies[book, first, second] if exact else ways
+            ways = candidates.lies[book, first, second] if exact else ways
             mass += ways
             for seat, cards in ((1, first), (2, second), (3, rest ^ second)):
                 sums.chances[seat, np.uint64(cards)] += ways
@@ -147,10 +147,10 @@ def _describe_plans(
 
 @entry
 def _describe(
-    specs: Array, layouts: Array, vectors: Array, hands: Array, posteriors: Array, tried: Array,
+    specs: Array, layouts: Array, vectors: Array, hands: Array, posteriors: Array, whole_hands: Array,
     described: Array, trust: Array, exact: Array,
 ) -> None:  # fmt: skip
-    spec, layout, posterior, trials = specs[0], layouts[0], posteriors[0], tried[0]
+    spec, layout, posterior, candidates = specs[0], layouts[0], posteriors[0], whole_hands[0]
     now, insight, public, facts, sums = local(INSIGHT), local(INSIGHT), local(PUBLIC), local(FACTS), local(_LIES)
     for index in range(len(vectors)):
         vector, rows = vectors[index], described[index]
@@ -164,10 +164,10 @@ def _describe(
         for seat in range(1, spec.players):
             weigh_asks(spec, hands[seat])
         infer(spec, now, hands, posterior)
-        exact[index] = try_whole_hands(spec, public, now, hands, posterior, trials)
+        exact[index] = try_whole_hands(spec, public, now, hands, posterior, candidates)
         for book in range(spec.books):
             if at(vector, layout.in_play + book) > 0:
-                _sum_lies(now, posterior, exact[index], trials, book, sums)
+                _sum_lies(now, posterior, exact[index], candidates, book, sums)
                 _describe_lies(now, sums, book, rows[book, : spec.players])
                 for seat in range(1, spec.players if exact[index] else 0):
                     for option in range(hands[seat].starts[book], hands[seat].starts[book + 1]):
@@ -195,7 +195,7 @@ def inferences(spec: NetworkSpec, vectors: Array) -> Inferences:
 
     def describe(start: int, stop: int) -> None:
         part = slice(start, stop)
-        scratch = np.zeros(SEATS, HAND), np.zeros(1, POSTERIOR), np.zeros(1, TRIALS)
+        scratch = np.zeros(SEATS, HAND), np.zeros(1, POSTERIOR), np.zeros(1, CANDIDATES)
         _describe(*shapes, vectors[part], *scratch, described[part], trust[part], exact[part])
 
     run_sliced(describe, count, grain=_GRAIN)

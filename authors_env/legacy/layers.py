@@ -44,6 +44,7 @@ class Block(nn.Module):
         self.book_out = nn.Linear(width, width, bias=False)
 
     def forward(self, tokens: Tokens, books: torch.Tensor, table: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The next hidden layers of the `books` and of the `table`."""
         hidden, notes = self.book_in(normalised(books)).split(self.widths, dim=1)
         pooled = sum_by(tokens.book_rows, hidden.relu(), len(table))
         table = table + self.table_in(normalised(table).add(pooled, alpha=0.25)).relu_()

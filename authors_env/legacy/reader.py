@@ -40,10 +40,12 @@ class Tells(NamedTuple):
 
     @property
     def holds(self) -> torch.Tensor:
+        """[book, seat slot, card slot]: the chance that the seat holds the card."""
         return self.books[..., HOLDS : HOLDS + SIZE]
 
     @property
     def runs(self) -> torch.Tensor:
+        """Likewise: the chance of the likeliest lie of the whole book in which it does."""
         return self.books[..., RUN : RUN + SIZE]
 
 

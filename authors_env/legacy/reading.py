@@ -1,7 +1,5 @@
 """Reads one observation vector, of any level, into the same seat-by-card tables. Seat 0 is the observer."""
 
-from typing import Any
-
 import numpy as np
 
 from authors_env.engine.log import DEAL, HIT, LUCKY, MISS
@@ -24,7 +22,7 @@ READING = record(
 
 
 @inlined
-def at(vector: Array, index: int) -> Any:
+def at(vector: Array, index: int) -> np.float32:
     """`vector[index]`, without the check for a negative index."""
     return np.float32(vector[np.uint64(index)])
 
@@ -117,6 +115,7 @@ def _lean_towards_askers(spec: Record, reading: Record) -> None:
 
 @kernel
 def read(spec: Record, layout: Record, vector: Array, reading: Record) -> None:
+    """Fill `reading` from one observation `vector`."""
     _read_events(spec, layout, vector, reading)
     for seat in range(spec.players if layout.known != ABSENT else 0):
         some = layout.holds_some + (seat - 1) * spec.books if seat else layout.exposed_some

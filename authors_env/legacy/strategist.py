@@ -175,5 +175,6 @@ class Strategist(nn.Module):
         return logits
 
     def forward(self, tokens: Tokens, output: Output, standing: Standing) -> torch.Tensor:
+        """The logits of the legal actions, in place of those in the network's `output`."""
         lists = torch.from_numpy(shortlist(tokens, output.logits, self.breadth)).to(output.logits.device)
         return self.logits(tokens, output, self.rate(tokens, output, self.forecast(tokens, output, standing), lists))

@@ -19,7 +19,7 @@ from authors_env.observation.layout import EVENT_COLUMNS
 _COLUMNS = len(EVENT_COLUMNS)
 _ZERO, _ONE = np.float32(0), np.float32(1)
 # How likely a seat is to hold a hidden card: if it is known to hold some hidden card of the book, or never asked in it.
-_OWING, _SILENT = np.float32(2.5), np.float32(0.4)
+_HOLDING, _SILENT = np.float32(2.5), np.float32(0.4)
 # A book's ripeness weighs completing it against one hit; its appeal adds for an ask in it, and for each card held.
 _COMPLETING, _ENTERED, _HELD = np.float32(0.8), np.float32(0.4), np.float32(0.15)
 
@@ -27,7 +27,7 @@ _COMPLETING, _ENTERED, _HELD = np.float32(0.8), np.float32(0.4), np.float32(0.15
 (
     HITS, MISSES, LOST,
     REVEALED,  # cards that turned out to have been in the seat's hand unseen
-    OWES,  # it holds at least one hidden card
+    HOLDS_HIDDEN,  # it holds at least one hidden card
     ENTRY,  # the number of the seat's first ask in the book, from 1
     ENTRIES_BEFORE, OPENINGS_BEFORE, OPENED, RIPENESS_AT_ENTRY,
     RIPENESS,  # from 0 to 1: how well an ask would go, as the table sees it, if the seat holds some of the book
@@ -62,7 +62,7 @@ def _rate_cards(spec: Record, timeline: Record, book: int) -> None:
             facts = timeline.by_book[seat]
             weight = np.float32(timeline.shown[seat] >> card & 1)
             if (timeline.hidden & ~timeline.lacks[seat]) >> card & 1:
-                weight = _OWING if facts[OWES, book] else _ONE if facts[ENTRY, book] else _SILENT
+                weight = _HOLDING if facts[HOLDS_HIDDEN, book] else _ONE if facts[ENTRY, book] else _SILENT
             weights[seat] = weight
             mass, best, second = mass + weight, max(best, weight), max(second, min(best, weight))
         for seat in range(spec.players):
@@ -78,7 +78,7 @@ def _rate_book(spec: Record, timeline: Record, book: int) -> None:
         facts, held = timeline.by_book[seat], timeline.shown[seat] & book_cards(spec, book)
         # Where the seat needs a hidden card to ask at all, it is given the one that it could least easily catch.
         given, hardest = 0, np.float32(2)
-        for card in range(first, first + spec.book_size if facts[OWES, book] or not held else 0):
+        for card in range(first, first + spec.book_size if facts[HOLDS_HIDDEN, book] or not held else 0):
             if (timeline.hidden & ~timeline.lacks[seat]) >> card & 1 and timeline.hit[seat, card] < hardest:
                 given, hardest = 1 << card, timeline.hit[seat, card]
         held |= given
@@ -133,7 +133,7 @@ def _note_choice(spec: Record, timeline: Record, seat: int, book: int) -> None:
         counts[OPENINGS] += np.float32(opening)
         timeline.askers[book] += _ONE
     if not timeline.shown[seat] & book_cards(spec, book):
-        facts[OWES, book] = 1
+        facts[HOLDS_HIDDEN, book] = 1
 
 
 @inlined
@@ -151,7 +151,7 @@ def _note_skipped_cards(spec: Record, timeline: Record, seat: int, book: int, wa
 def _gives_up(timeline: Record, seat: int, book: int, cards: int) -> None:
     if cards & timeline.hidden:
         timeline.by_book[seat, REVEALED, book] += count(cards & timeline.hidden)
-        timeline.by_book[seat, OWES, book] = 0
+        timeline.by_book[seat, HOLDS_HIDDEN, book] = 0
     timeline.shown[seat] &= ~cards
     timeline.hidden &= ~cards
 
@@ -205,7 +205,7 @@ def replay(spec: Record, layout: Record, vector: Array, timeline: Record) -> Non
             timeline.hidden &= ~book_cards(spec, book)
             for holder in range(spec.players):
                 timeline.shown[holder] &= ~book_cards(spec, book)
-                for fact in (OWES, RIPENESS, APPEAL):
+                for fact in (HOLDS_HIDDEN, RIPENESS, APPEAL):
                     timeline.by_book[holder, fact, book] = 0
         if drew and kind in (MISS, REFILL):
             timeline.lacks[seat] = 0

@@ -23,12 +23,12 @@ from authors_env.legacy.timeline import (
     ENTRIES_BEFORE,
     ENTRY,
     HITS,
+    HOLDS_HIDDEN,
     LOST,
     MISSES,
     OPENED,
     OPENINGS,
     OPENINGS_BEFORE,
-    OWES,
     PASSED_BY,
     PASSED_IN_ALL,
     PASSED_TO_ENTER,
@@ -75,7 +75,7 @@ def _measure_lengths(spec: Record, reading: Record, timeline: Record, hindsight:
             certain += np.float32(chance > CERTAIN)
             expected, possible = expected + chance, possible + np.float32(chance > 0)
         revealed = facts[REVEALED, book]
-        hindsight.least[seat, book] = revealed + max(certain, facts[OWES, book])
+        hindsight.least[seat, book] = revealed + max(certain, facts[HOLDS_HIDDEN, book])
         hindsight.likely[seat, book] = revealed + expected
         hindsight.most[seat, book] = min(revealed + possible, spec.book_size - 1)
 
@@ -128,7 +128,7 @@ def _describe_history(spec: Record, timeline: Record, hindsight: Record, seat: i
     facts, appeals = timeline.by_book[seat], hindsight.appeals[seat]
     entered, scale = facts[ENTRY, book] > 0, np.float32(2 / spec.book_size)
     _length_bounds(spec, timeline, hindsight, seat, book, row)
-    row[4], row[5], row[6] = entered, facts[OPENED, book], facts[OWES, book]
+    row[4], row[5], row[6] = entered, facts[OPENED, book], facts[HOLDS_HIDDEN, book]
     row[7], row[8] = math.sqrt(facts[HITS, book]), math.sqrt(facts[MISSES, book])
     row[9], row[10] = math.sqrt(facts[LOST, book]), facts[REVEALED, book] * scale
     row[11] = entered / (1 + facts[ENTRIES_BEFORE, book])

@@ -19,14 +19,14 @@ from authors_env.legacy.appeal import COMPLETING_WEIGHT, HELD_WEIGHT, HOLDINGS, 
 from authors_env.legacy.choices import KNOWN, rewind, shift
 
 _MAX_HANDS = 128  # of one seat; each costs a belief for every ask
-_ROOM = 4 * _MAX_HANDS  # for hands that are not yet complete
+_CAPACITY = 4 * _MAX_HANDS  # for hands that are not yet complete
 _LEAST_HOPE = 1e-3  # of a hand, against the likeliest option of every book
 _TIE = 1e-3  # in points of score
 
-TRIALS = record(
+CANDIDATES = record(
     counts=("i8", SEATS),
-    cards=("i8", (SEATS, _ROOM)),  # the open cards of each hand that is still possible; the observer's row is spare
-    weights=("f8", (SEATS, _ROOM)),
+    cards=("i8", (SEATS, _CAPACITY)),  # the open cards of each hand that is still possible; the observer's row is spare
+    weights=("f8", (SEATS, _CAPACITY)),
     lies=("f8", (MAX_BOOKS, HOLDINGS, HOLDINGS)),  # by the open cards of seats 1 and 2
 )
 _SCORES = record(asks=("f4", (SEATS, SIZE * LANES)), reach=("f4", SIZE * LANES), best=("f4", LANES))
@@ -41,9 +41,9 @@ def _most_cards(hand: Record, book: int) -> int:
 
 
 @kernel
-def _list_hands(spec: Record, free: int, hand: Record, chances: Array, seat: int, trials: Record) -> bool:
+def _list_hands(spec: Record, free: int, hand: Record, chances: Array, seat: int, candidates: Record) -> bool:
     """The hands of the right size that `chances` leave some hope. False if they are none, or too many."""
-    cards, weights, listed, later = trials.cards[seat], trials.weights[seat], 1, 0
+    cards, weights, listed, later = candidates.cards[seat], candidates.weights[seat], 1, 0
     for book in range(spec.books):
         later += _most_cards(hand, book)
     for book in range(spec.books):
@@ -52,19 +52,19 @@ def _list_hands(spec: Record, free: int, hand: Record, chances: Array, seat: int
         for option in range(first, last):
             top = max(top, chances[option])
         for index in range(listed):
-            trials.cards[0, index], trials.weights[0, index] = cards[index], weights[index]
+            candidates.cards[0, index], candidates.weights[0, index] = cards[index], weights[index]
         for index in range(listed):
             for option in range(first, last):
-                held = trials.cards[0, index] | hand.cards[option] << book * SIZE
-                hope = trials.weights[0, index] * chances[option] / top
+                held = candidates.cards[0, index] | hand.cards[option] << book * SIZE
+                hope = candidates.weights[0, index] * chances[option] / top
                 if hope > _LEAST_HOPE and free - later <= count(held) <= free:
-                    if kept == _ROOM:
+                    if kept == _CAPACITY:
                         return False
                     cards[kept], weights[kept], kept = held, hope, kept + 1
         listed = kept
     for index in range(listed):
         weights[index] = 1
-    trials.counts[seat] = listed
+    candidates.counts[seat] = listed
     return 0 < listed <= _MAX_HANDS
 
 
@@ -110,54 +110,56 @@ def _likelihood(spec: Record, facts: Record, insight: Record, seat: int, target:
 
 
 @kernel
-def _try_hands(spec: Record, public: Record, now: Record, trials: Record) -> None:
+def _try_hands(spec: Record, public: Record, now: Record, candidates: Record) -> None:
     """Weigh the listed hands by every ask, and drop those that would have asked otherwise."""
     past, known, facts, table, insight = local(PUBLIC), local(KNOWN), local(FACTS), local(INSIGHT), local(INSIGHT)
     rewind(spec, public, now, past, known, facts)
     for index in range(1, public.event_count):
         kind, seat, other, book, asked, _ = event_at(public, index)
-        if kind in (HIT, MISS) and seat and trials.counts[seat] > 1:
-            cards, weights, kept, past.event_count = trials.cards[seat], trials.weights[seat], 0, index
+        if kind in (HIT, MISS) and seat and candidates.counts[seat] > 1:
+            cards, weights, kept, past.event_count = candidates.cards[seat], candidates.weights[seat], 0, index
             catch_up(spec, past, facts)
             table_insight(spec, past, facts, table)
-            for trial in range(trials.counts[seat]):
+            for candidate in range(candidates.counts[seat]):
                 copy_record(insight, table)
-                assume(insight, seat, known.hands[seat] | cards[trial])
+                assume(insight, seat, known.hands[seat] | cards[candidate])
                 if deduce(spec, insight):
                     fit = _likelihood(spec, facts, insight, seat, other, book * SIZE + lowest(asked))
-                    cards[kept], weights[kept], kept = cards[trial], weights[trial] * fit, kept + (fit > 0)
-            trials.counts[seat] = kept
+                    cards[kept], weights[kept], kept = cards[candidate], weights[candidate] * fit, kept + (fit > 0)
+            candidates.counts[seat] = kept
         shift(spec, public, index, known, past.sizes, 1)
 
 
 @kernel
-def _join(spec: Record, open_cards: int, trials: Record) -> bool:
+def _join(spec: Record, open_cards: int, candidates: Record) -> bool:
     """Sum the deals that the seats' hands make into `lies`. False if there is none."""
-    cards, weights, mass = trials.cards, trials.weights, 0.0
+    cards, weights, mass = candidates.cards, candidates.weights, 0.0
     for book in range(spec.books):
         for first in range(HOLDINGS):
             for second in range(HOLDINGS):
-                trials.lies[book, first, second] = 0
-    for one in range(np.uint64(trials.counts[1])):
-        for two in range(np.uint64(trials.counts[2])):
-            for three in range(np.uint64(0 if cards[1, one] & cards[2, two] else trials.counts[3])):
+                candidates.lies[book, first, second] = 0
+    for one in range(np.uint64(candidates.counts[1])):
+        for two in range(np.uint64(candidates.counts[2])):
+            for three in range(np.uint64(0 if cards[1, one] & cards[2, two] else candidates.counts[3])):
                 if cards[1, one] ^ cards[2, two] ^ cards[3, three] == open_cards:
                     weight = weights[1, one] * weights[2, two] * weights[3, three]
                     mass += weight
                     for book in range(spec.books):
                         first, second = cards[1, one] >> book * SIZE & WHOLE, cards[2, two] >> book * SIZE & WHOLE
-                        trials.lies[book, first, second] += weight
+                        candidates.lies[book, first, second] += weight
     return mass > 1e-200
 
 
 @kernel
-def try_whole_hands(spec: Record, public: Record, now: Record, hands: Array, posterior: Record, trials: Record) -> bool:
-    """Whether `trials.lies` could be filled. `posterior` says which hands are worth trying."""
+def try_whole_hands(
+    spec: Record, public: Record, now: Record, hands: Array, posterior: Record, candidates: Record
+) -> bool:
+    """Whether `candidates.lies` could be filled. `posterior` says which hands are worth trying."""
     for seat in range(1, SEATS):
-        trials.counts[seat], trials.cards[seat, 0], trials.weights[seat, 0] = 1, 0, 1
+        candidates.counts[seat], candidates.cards[seat, 0], candidates.weights[seat, 0] = 1, 0, 1
         if seat < spec.players and now.may_hold[seat]:
             free = now.sizes[seat] - count(now.holds[seat])
-            if not _list_hands(spec, free, hands[seat], posterior.chances[seat], seat, trials):
+            if not _list_hands(spec, free, hands[seat], posterior.chances[seat], seat, candidates):
                 return False
-    _try_hands(spec, public, now, trials)
-    return bool(_join(spec, now.open, trials))
+    _try_hands(spec, public, now, candidates)
+    return bool(_join(spec, now.open, candidates))

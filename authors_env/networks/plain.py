@@ -29,6 +29,7 @@ class Mlp(nn.Module):
         self.policy, self.value = nn.Linear(self.width, spec.actions), nn.Linear(self.width, 1)
 
     def forward(self, observation: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits and the values, for a batch of observations and their masks."""
         hidden = self.body(observation * self.scale)
         return self.policy(hidden), self.value(hidden)[:, 0]
 
@@ -48,6 +49,7 @@ class Gru(Mlp):
         return torch.zeros(n, self.width, device=self.scale.device)
 
     def forward(self, observation: Tensor, mask: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
+        """The logits, the values and the next state, for a batch of observations, masks and states."""
         hidden = self.body(observation * self.scale)
         state = self.cell(hidden, state)
         return self.policy(hidden + state), self.value(hidden + state)[:, 0], state

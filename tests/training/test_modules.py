@@ -191,12 +191,15 @@ def test_an_agent_follows_its_module_and_an_opponent_does_not():
     module, view = Flat(SPEC), Game(SPEC.rules, seed=0).view(0)
     live, frozen = (make_agent(each, SPEC.rules, sample=True) for each in (module, frozen_copy(module)))
     copies = [frozen, frozen_copy(live), pickle.loads(pickle.dumps(live))]
-    envs = [BatchEnv(SPEC.rules, 16, 0, opponents=each) for each in (module, frozen_copy(module))]
+    envs = [BatchEnv(SPEC.rules, 16, 0, opponents=each) for each in (module, live, frozen)]
+    untouched = frozen_copy(module)
     before = live.probabilities(view)
     nn.init.normal_(module.last.bias, std=10)
     assert not np.allclose(live.probabilities(view), before)
     assert all(np.array_equal(each.probabilities(view), before) for each in copies)
-    assert np.array_equal(*(env.reset().observation for env in envs))
+    first, second, third = (env.reset().observation for env in envs)
+    assert np.array_equal(first, BatchEnv(SPEC.rules, 16, 0, opponents=untouched).reset().observation)
+    assert np.array_equal(second, third)
 
 
 def test_a_module_of_another_size_is_refused_with_the_option_to_set():
