@@ -22,6 +22,10 @@ from authors_env.support.values import flag
 
 Reply = Json | tuple[Json, int]
 _PAGE = "index.html"
+_CANNOT_SEAT = (
+    "The computer players that you chose cannot play at this table. "
+    "Choose others, or change the game or its house rules. The terminal has the details."
+)
 
 
 class _Routes:
@@ -130,7 +134,12 @@ class _TableRoutes(_Routes):
     def new(self) -> Reply:
         setup = chosen_setup(self._lobby, json_fields())
         with self.working("Setting the table"):
-            self._lobby.open(setup, self._report)
+            try:
+                self._lobby.open(setup, self._report)
+            except AuthorsError as error:
+                # The reason speaks of files, options and weights, which suits the terminal and not a player.
+                print(f"authors: {error}", file=sys.stderr)
+                abort(422, _CANNOT_SEAT)
             return self._changed()
 
     def look(self) -> Reply:

@@ -165,6 +165,13 @@ def test_a_page_can_seat_only_what_is_built_in_or_was_given(against):
     )
 
 
+def test_players_that_cannot_be_seated_are_refused_in_a_players_words(capsys):
+    client = table_app(Lobby(TableSetup(against=["random", "greedy", "closer"]), seed=1)).test_client()
+    refusal = new_table(client, rules={"players": 3}, against="given-0")
+    assert refusal.json["error"].startswith("The computer players that you chose cannot play at this table.")
+    assert "names 3 agents, but there are seats for 2" in capsys.readouterr().err
+
+
 def test_without_torch_the_champion_is_not_offered(monkeypatch):
     monkeypatch.setattr(menu, "find_spec", lambda name: None)
     agents = table_app(Lobby(TableSetup(), seed=1)).test_client().get("/api/menu").json["agents"]
