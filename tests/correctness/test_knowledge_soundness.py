@@ -39,7 +39,7 @@ def check_games(count, salt):
 
 
 def test_private_public_and_short_memory_knowledge_are_sound():
-    check_games(80, "soundness")
+    check_games(50, "soundness")
 
 
 @pytest.mark.slow

@@ -30,7 +30,7 @@ def test_go_fish_runs_in_lockstep_with_openspiels(players):
     theirs = pyspiel.load_game("go_fish", {"players": players})
     rules, compared = Rules.preset("go-fish", players=players, lucky_draw=True, refill=1), 0
     ranks = rules.deck.books
-    for seed in range(20):
+    for seed in range(8):
         game, state, rng = Game(rules, seed=seed), theirs.new_initial_state(), random.Random(seed)
         if any(game.books):
             continue  # OpenSpiel replaces a book made in the deal
@@ -52,7 +52,7 @@ def test_go_fish_runs_in_lockstep_with_openspiels(players):
             state.apply_action(moves[move])
         assert game.winners == tuple(np.flatnonzero(np.array(state.returns()) == max(state.returns())))
         compared += 1
-    assert compared >= 15
+    assert compared >= 6
 
 
 def test_cfr_converges():

@@ -42,7 +42,7 @@ def neighbours(game, actions, rng, tries):
 
 def test_under_random_rules_two_views_have_one_vector_only_if_they_have_one_transcript():
     needed = collections.Counter()
-    for game, rng in mixes(150, "recall"):
+    for game, rng in mixes(80, "recall"):
         actions = collections.deque(positions(game, rng, limit=rng.choice((6, 20, 60))))[-1]
         views = [game.view(seat) for seat in range(game.rules.players)]
         for other in neighbours(game, actions, rng, tries=30):

@@ -1,5 +1,6 @@
 """An observation, decoded as docs/observations.md says, matches the game."""
 
+import itertools
 import random
 import re
 from pathlib import Path
@@ -24,16 +25,17 @@ def table(first_heading):
     return [[cell.strip(" `") for cell in line.strip("|").split("|")] for line in lines]
 
 
-def published_shapes(rules, level, history_length):
+def published_shapes(rules, level, history_length, recall):
     letters = {
         "P": rules.players, "P − 1": rules.players - 1, "P + 1": rules.players + 1, "S": rules.sides,
-        "C": len(rules.deck.cards), "B": len(rules.deck.books), "H": history_length, "1": 1, "6": 6,
+        "C": len(rules.deck.cards), "B": len(rules.deck.books), "H": history_length, "1": 1, "6": 6, "8": 8,
     }  # fmt: skip
     present = {"always": True, "matches, tie-breaks": rules.target_books or rules.tiebreak, "Literature": rules.teams}
     present |= {name: LEVELS.index(level) >= LEVELS.index(name) for name in LEVELS}
+    present["with a stock"] = rules.stock_size
     return [
         (name, tuple(letters[letter] for letter in shape.split(" × ")))
-        for name, shape, when, _ in table("part")
+        for name, shape, when, _ in table("part") + table("appended part") * recall
         if present[when]
     ]
 
@@ -42,13 +44,13 @@ def published_shapes(rules, level, history_length):
 @pytest.mark.parametrize("options", [{}, {"target_books": 9}, {"tiebreak": True, "players": 6}])
 def test_the_published_table_is_the_layout(game, options):
     rules = Rules.preset(game, **options)
-    for level in LEVELS:
-        layout = observation_layout(rules, observation=level, history_length=5)
-        assert published_shapes(rules, level, 5) == [(name, part.shape) for name, part in layout.items()]
+    for level, recall in itertools.product(LEVELS, (False, True)):
+        layout = observation_layout(rules, observation=level, history_length=5, recall=recall)
+        assert published_shapes(rules, level, 5, recall) == [(name, part.shape) for name, part in layout.items()]
 
 
 def test_the_published_names_numbers_and_sizes_are_the_codes():
-    assert [row[0] for row in table("part")] == list(PART_NAMES)
+    assert [row[0] for row in table("part") + table("appended part")] == list(PART_NAMES)
     assert [(int(row[0]), row[1]) for row in table("`kind`")] == list(enumerate(EVENT_KINDS))
     assert ", ".join(f"`{column}`" for column in EVENT_COLUMNS) in PAGE
     for game, _, players, actions, *sizes in table("`game`"):
