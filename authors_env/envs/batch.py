@@ -141,7 +141,7 @@ class BatchEnv(WithOpponents):
             self._self_play(self.tables.waiting(), step)
         for result in (step.rewards, step.terminated, step.truncated, step.illegal_action, self._ended):
             result.fill(0)
-        self.tables.seatings["last_paid_books"] = 0
+        self.tables.table_states["last_paid_books"] = 0
         return self._rendered(step)
 
     def step(self, actions: ArrayLike) -> BatchStep:
@@ -196,7 +196,15 @@ class BatchEnv(WithOpponents):
         """With no agent to ask, one kernel plays, pays, deals again and observes."""
         tables = self.tables
         tables.reserve_log()
-        inputs = tables.spec, self._layout, tables.games, tables.seatings, actions, tables.log, self.settings.weights
+        inputs = (
+            tables.spec,
+            self._layout,
+            tables.games,
+            tables.table_states,
+            actions,
+            tables.log,
+            self.settings.weights,
+        )
         outputs = self._finals, step.observation, step.action_mask, step.seat, step.rewards, self._ended, step.truncated
         parts = wanted_parts(self._layout)
         unplayable_rows: list[int] = []
@@ -246,7 +254,7 @@ class BatchEnv(WithOpponents):
         if not book_weight or rules.target_books or rules.tiebreak:
             raise AuthorsError("rewards by book need reward='books', and neither target_books nor tiebreak")
         ended, books = self._ended_rows(), len(rules.deck.books)
-        won_bits = self.tables.seatings["last_paid_books"][:, :sides]
+        won_bits = self.tables.table_states["last_paid_books"][:, :sides]
         paid = np.unique(won_bits.nonzero()[0])
         won = won_bits[paid, :, None] >> np.arange(books) & 1
         rewards = np.zeros((self.num_envs, sides, books + 1), np.float32)

@@ -84,10 +84,12 @@ class Episodes:
         """Set where the learner sits in the games to come. None draws it for each."""
         self.fixed_seat = None if is_none(seat) else whole("seat", seat, 0, self.settings.rules.players - 1)
 
-    def set_streams(self, rows: ArrayLike, deal_streams: ArrayLike, agent_streams: ArrayLike, first_game: int) -> None:
+    def set_streams(
+        self, rows: int | Rows, deal_streams: int | Rows, agent_streams: int | Rows, first_game: int
+    ) -> None:
         """Give these rows the keys of their deals and of their other random choices, and number their next game."""
-        self.tables.seatings["deal_stream"][rows] = deal_streams
-        self.tables.seatings["game_number"][rows] = first_game - 1
+        self.tables.table_states["deal_stream"][rows] = deal_streams
+        self.tables.table_states["game_number"][rows] = first_game - 1
         self._agent_streams[rows] = agent_streams
 
     def deal(self, rows: Rows, starts: Sequence[Start] | None = None) -> None:
@@ -115,9 +117,9 @@ class Episodes:
 
     def _deal_once(self, rows: Rows, given: dict[int, Start]) -> None:
         tables, rules = self.tables, self.settings.rules
-        numbers = tables.seatings["game_number"][rows] + 1
-        tables.seatings["game_number"][rows] = numbers
-        deal_keys = tables.seatings["deal_stream"][rows] ^ numbers
+        numbers = tables.table_states["game_number"][rows] + 1
+        tables.table_states["game_number"][rows] = numbers
+        deal_keys = tables.table_states["deal_stream"][rows] ^ numbers
         noise = np.empty((len(rows), rules.players + 2), np.int64)
         draw_rows(self._agent_streams[rows] ^ numbers, noise)
         lineup_noise, seat_noise, agent_keys = noise[:, :-2], noise[:, -2], noise[:, -1]

@@ -23,10 +23,11 @@ DrawnFor = Literal["seat", "side", "table"]
 
 
 def _frozen(agent: object) -> object:
-    """A copy of a model or a module, which does not change as the original learns. A ready agent stays itself."""
+    """A copy of a model or a module, which does not change as the original learns."""
     if isinstance(agent, Mixture):
         return Mixture(tuple(map(_frozen, agent.agents)), agent.weights)
-    return frozen_copy(agent) if can_learn(agent) and not isinstance(agent, Agent) else agent
+    follows_original = agent.shares_weights if isinstance(agent, Agent) else can_learn(agent)
+    return frozen_copy(agent) if follows_original else agent
 
 
 class _Pool:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from authors_env.envs.learner_forms import GeneratorSeeded, LearnerBatch
 from authors_env.envs.learners import KEYWORDS, Learners
 from authors_env.envs.resets import given_starts
-from authors_env.envs.settings import RENDER_FPS, RENDER_MODES, Frame, Settings
+from authors_env.envs.settings import RENDER_FPS, RENDER_MODES, Settings
 from authors_env.errors import AuthorsError, IllegalMove, brief
 from authors_env.rules import Rules
 from authors_env.support.values import choice, flag
@@ -173,7 +173,7 @@ class OneSeatVectorEnv(GeneratorSeeded, LearnerBatch, VectorEnv[Vectors, Any, An
 
     def _final_infos(self, outcomes: Infos, ended: Rows, replaced: Flags) -> Infos:
         vectors, masks = self._episodes.observe_some(ended)
-        last = {"action_mask": masks, "seat": self._episodes.seats[ended], "illegal_action": replaced[ended]}
+        last: Infos = {"action_mask": masks, "seat": self._episodes.seats[ended], "illegal_action": replaced[ended]}
         infos = self._for_some(ended, {"final_obs": np.fromiter(vectors, object, len(ended))})
         return infos | {"final_info": self._for_some(ended, last) | outcomes, "_final_info": infos["_final_obs"].copy()}
 
@@ -208,7 +208,7 @@ class OneSeatVectorEnv(GeneratorSeeded, LearnerBatch, VectorEnv[Vectors, Any, An
             values = values[0]
         self._set_for_all(name, values)
 
-    def render(self) -> tuple[Frame, ...] | None:
+    def render(self) -> tuple[Any, ...] | None:
         """A frame for each env; in `human` mode the first env is shown."""
         if self.render_mode in (None, "human"):
             self._episodes.show()

@@ -12,7 +12,7 @@ from authors_env.jit.compile import Array
 from authors_env.jit.threads import MAX_THREADS, run_sliced
 from authors_env.knowledge.state import GAME, fault_of
 from authors_env.observation.layout import Encoding, compiled_layout
-from authors_env.observation.rows import observe_rows
+from authors_env.observation.rows import observe_rows_up_to, wanted_parts
 from authors_env.rules import Rules
 from authors_env.support.values import whole
 from authors_env.tables.kernels import (
@@ -55,14 +55,16 @@ class Tables:
         refuse_unless_it_fits("num_envs", self.count, GAME.itemsize + TABLE.itemsize + 2 * capacity + extra_bytes)
         self.spec = spec_of(rules)
         self.games = np.zeros(self.count, GAME)
-        self.seatings = np.zeros(self.count, TABLE)
+        self.table_states = np.zeros(self.count, TABLE)
         self.log = np.zeros((self.count, capacity), np.int16)
         self.all_rows = np.arange(self.count, dtype=np.int64)
         # Until a baseline is seated, their code need not be compiled.
         self._has_baselines = False
         # By row: its `Game`, the row's `games_started` for that game, and how many logged actions it has played.
         self._mirrors: dict[int, tuple[Game, int, int]] = {}
-        self.abandon()
+        # The last one observed with, since looking up its layout takes longer than a move.
+        self._encoding: Encoding | None = None
+        self.games["public"]["phase"] = OVER  # until it is dealt, nothing moves in a row
 
     def start(self, rows: Rows, deal_keys: ArrayLike, agent_keys: ArrayLike, drivers: ArrayLike = OUTSIDE) -> None:
         """Deal new games. Nobody moves until `advance`.
@@ -73,20 +75,16 @@ class Tables:
             agent_keys: For each of `rows`, the key of its players' random choices.
             drivers: [row, seat]: the baseline that plays each seat, or OUTSIDE.
         """
-        self.seatings["drivers"][rows, : self.rules.players] = drivers
+        self.table_states["drivers"][rows, : self.rules.players] = drivers
         self.agent_keys[rows] = agent_keys
         self._has_baselines = self._has_baselines or bool(np.any(drivers))
-        start_rows(self.spec, self.games, self.seatings, rows, np.ascontiguousarray(deal_keys, np.int64))
+        start_rows(self.spec, self.games, self.table_states, rows, np.ascontiguousarray(deal_keys, np.int64))
 
     def load(self, row: int, game: Game) -> None:
         """Put a copy of `game` in place of the one that `start` dealt in this row."""
-        load_row(self.spec, self.games, self.seatings, row, game._records)
+        load_row(self.spec, self.games, self.table_states, row, game._records)
         if self.recording:
             self._mirrors[row] = game.copy(), self.games_started.item(row), 0
-
-    def abandon(self) -> None:
-        """End every game where it stands, so that nothing moves in it until it is dealt again."""
-        self.games["public"]["phase"] = OVER
 
     @property
     def recording(self) -> bool:
@@ -111,7 +109,7 @@ class Tables:
     def find_illegal(self, actions: Rows, *, replace: bool = False) -> Flags:
         """Which rows' actions, all within the action space or WAIT, are illegal. `replace` mends them in place."""
         illegal = np.empty(self.count, np.bool_)
-        check_rows(self.spec, self.games, self.seatings, actions, replace, illegal)
+        check_rows(self.spec, self.games, self.table_states, actions, replace, illegal)
         return illegal
 
     def refusal(self, row: int, action: int) -> IllegalMove:
@@ -133,7 +131,7 @@ class Tables:
 
         def job(start: int, stop: int) -> None:
             out_of_log.append(
-                advance_rows(self.spec, self.games, self.seatings, rows, actions, self.log, start, stop, baselines)
+                advance_rows(self.spec, self.games, self.table_states, rows, actions, self.log, start, stop, baselines)
             )
 
         self.reserve_log()
@@ -145,15 +143,19 @@ class Tables:
         self, encoding: Encoding, rows: Rows, seats: ArrayLike | None = None, out: Observed | None = None
     ) -> Observed:
         """The observations and masks of `seats`, by default those on turn, in `rows`. They are written into `out`."""
-        layout, size = compiled_layout(self.rules, encoding)
+        if encoding is not self._encoding:
+            self._layout, self._size = compiled_layout(self.rules, encoding)
+            self._parts = wanted_parts(self._layout)
+            self._encoding = encoding
         observers = np.ascontiguousarray(self.games["public"]["turn"][rows] if seats is None else seats, np.int64)
         vectors, masks = out or (
-            np.empty((len(rows), size), np.float32),
+            np.empty((len(rows), self._size), np.float32),
             np.empty((len(rows), self.rules.num_actions), np.int8),
         )
+        arguments = self.spec, self._layout, self.games, rows, observers, vectors, masks
 
         def job(start: int, stop: int) -> None:
-            observe_rows(self.spec, layout, self.games, rows, observers, vectors, masks, start, stop)
+            observe_rows_up_to(*arguments, start, stop, *self._parts)
 
         run_sliced(job, len(rows), self.threads)
         return vectors, masks
@@ -165,7 +167,7 @@ class Tables:
         """
         rewards = np.empty((len(rows), self.rules.players), np.float32)
         over, truncated = np.empty(len(rows), np.bool_), np.empty(len(rows), np.bool_)
-        collect_rows(self.spec, self.games, self.seatings, rows, weights, rewards, over, truncated)
+        collect_rows(self.spec, self.games, self.table_states, rows, weights, rewards, over, truncated)
         return rewards, over, truncated
 
     def baseline_actions(self, rows: Rows, drivers: ArrayLike, key: int) -> Rows:
@@ -199,17 +201,17 @@ class Tables:
     @property
     def actions_played(self) -> Rows:
         """By row, how many actions its present game has taken. This is a view, and changes with the games."""
-        return self.seatings["actions_played"]
+        return self.table_states["actions_played"]
 
     @property
     def agent_keys(self) -> Rows:
         """By row, the key of its players' random choices, as a view. It says nothing of the deal."""
-        return self.seatings["agent_key"]
+        return self.table_states["agent_key"]
 
     @property
     def games_started(self) -> Rows:
         """By row, a count that goes up with each new game, as a view."""
-        return self.seatings["games_started"]
+        return self.table_states["games_started"]
 
     @property
     def turn(self) -> Rows:

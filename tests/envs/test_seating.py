@@ -8,8 +8,10 @@ from sb3_contrib import MaskablePPO
 
 import authors_env
 from authors_env import BatchEnv, Rules, make_agent
+from authors_env.agents.network import NetworkAgent
 from authors_env.agents.seating import CALLER, Seating
 from authors_env.agents.user import AgentFailure
+from authors_env.networks.checkpoint import Checkpoint
 from authors_env.tables.tables import Tables
 
 RULES = Rules.preset("authors", players=3, ranks=4, max_asks=60)
@@ -87,15 +89,17 @@ class Flat(torch.nn.Module):
 
 
 @forms(OneSeat, Vector, Sb3, Batch)
-@pytest.mark.parametrize(("kind", "role"), [("module", "partner"), ("model", "opponents"), ("mixture", "opponents")])
+@pytest.mark.parametrize(
+    ("kind", "role"), [("module", "partner"), ("model", "opponents"), ("mixture", "opponents"), ("agent", "opponents")]
+)
 def test_a_seated_network_stays_as_it_was_while_the_original_learns(form, kind, role):
     rules = Rules.preset("literature", suits=2, max_asks=20)
-    if kind != "model":
-        weights = Flat(authors_env.network_spec(rules))
-        learner = weights if kind == "module" else authors_env.mixture([weights])
+    model = MaskablePPO("MlpPolicy", Sb3(rules).env, n_steps=64, seed=0) if kind == "model" else None
+    weights = model.policy if model else Flat(authors_env.network_spec(rules))
+    if kind == "agent":
+        learner = make_agent(weights, rules, seed=0)
     else:
-        learner = MaskablePPO("MlpPolicy", Sb3(rules).env, n_steps=64, seed=0)
-        weights = learner.policy
+        learner = authors_env.mixture([weights]) if kind == "mixture" else model or weights
     made = form("literature", suits=2, max_asks=20, **{role: learner})
 
     def games():
@@ -110,6 +114,7 @@ def test_a_seated_network_stays_as_it_was_while_the_original_learns(form, kind, 
         assert_same(games(), before)
 
 
-def test_a_ready_agent_is_seated_as_it_is():
-    agent = make_agent(first_legal, RULES)
+def test_an_agent_whose_weights_a_trainer_swaps_is_seated_as_it_is_and_once():
+    spec = authors_env.network_spec(RULES)
+    agent = NetworkAgent(Checkpoint(Flat(spec), RULES, spec.encoding, {}), RULES, seed=0)
     assert bare(started(Batch, RULES, opponents=["self", agent, agent]))._episodes.seating.agents == [agent]
