@@ -1,4 +1,4 @@
-"""Policy-space response oracles (PSRO) on an eight-card Go Fish, with the exact exploitability of each iteration.
+"""Policy-space response oracles (PSRO) on a tiny Go Fish, with the exact exploitability of each iteration.
 
 Each iteration trains a best response to a mixture of the population and adds it. The next mixture is the equilibrium
 of the population's matches against each other. It needs the `train` and `openspiel` extras.
@@ -16,7 +16,6 @@ from authors_env import Rules, evaluate, mixture
 from authors_env.openspiel import as_policy, load_game
 from authors_training import exploit
 
-RULES = Rules.preset("go-fish", players=2, ranks=2, suits=4, hand_size=3, refill=1)
 # Small rollouts suit so small a game, and the oracle needs no learning curve.
 ORACLE = {"env.games": 64, "env.reward": "win", "ppo.rollout_steps": 16, "saving.check_games": 0}
 
@@ -32,11 +31,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--iterations", type=int, default=4)
     parser.add_argument("--steps", type=int, default=50_000, help="of training, for each best response")
+    parser.add_argument("--suits", type=int, default=3, choices=[3, 4], help="with 4, an iteration takes minutes")
     parser.add_argument("--out", type=Path, help="a folder for their runs (default: a temporary one)")
     arguments = parser.parse_args()
     out = arguments.out or Path(tempfile.mkdtemp(prefix="psro-"))
 
-    game = load_game(RULES)
+    rules = Rules.preset("go-fish", players=2, ranks=2, suits=arguments.suits, hand_size=arguments.suits - 1, refill=1)
+    game = load_game(rules)
     population: list[str | Path] = ["random"]
     payoffs = np.zeros((1, 1))  # what the row's agent wins against the column's, above parity
     for iteration in range(arguments.iterations + 1):
@@ -48,8 +49,10 @@ def main() -> None:
             break
 
         folder = out / f"response-{iteration}"
-        found = exploit(meta_strategy, folder, RULES, steps=arguments.steps, seed=iteration, overrides=ORACLE)
-        matches = evaluate(found.checkpoint, against=population, game=RULES, games=20_000, seed=iteration)
+        found = exploit(
+            meta_strategy, folder, rules, steps=arguments.steps, games=100, seed=iteration, overrides=ORACLE
+        )
+        matches = evaluate(found.checkpoint, against=population, game=rules, games=4000, seed=iteration)
         margins = np.array([match.win_share - match.parity for match in matches.results])
         population.append(found.checkpoint)
         payoffs = np.pad(payoffs, (0, 1))
