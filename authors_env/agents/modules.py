@@ -38,12 +38,12 @@ def _gives_actions(module: "nn.Module", spec: NetworkSpec) -> bool:
 
 
 def _size_hint(network: "nn.Module", spec: NetworkSpec) -> str:
-    """For a network that fails: the options under which the observation would be as long as a side of its weights."""
-    sizes = {size for tensor in (*network.parameters(), *network.buffers()) for size in tensor.shape}
+    """For a network that fails: the options under which the observation would be as long as a layer's input."""
+    sizes = {tensor.shape[-1] for tensor in (*network.parameters(), *network.buffers()) if tensor.ndim}
     if spec.observation_size in sizes:
         return ""
     hint = f"\nIt was given {spec}. Set `game` and the options observation, history_length and recall as it was built"
-    fitting = settings_that_fit(spec, sizes - {spec.actions})[:4]
+    fitting = settings_that_fit(spec, sizes - {spec.actions})[:6]
     return f"{hint}; these fit its weights: {' or '.join(fitting)}" if fitting else hint
 
 

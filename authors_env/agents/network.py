@@ -21,7 +21,8 @@ from authors_env.support.seeds import stream_key
 from authors_env.tables.tables import Rows, Tables
 from authors_env.view import View
 
-Observations, Masks = NDArray[np.float32], NDArray[np.int8]
+Observations = NDArray[np.float32]
+Masks = NDArray[np.int8]
 
 
 class TorchAgent(Agent):

@@ -164,9 +164,14 @@ def load_model(path: Path, *, trusted: bool) -> tuple[Model, str]:
             policy.load_state_dict(weights["policy"])
     except Exception as error:
         raise AuthorsError(f"{path}: cannot load this as a MaskablePPO save: {described(error)}") from error
-    last_seen, last_unscaled = saved.get("_last_obs"), saved.get("_last_original_obs")
-    traces = {"last_seen": last_seen, "last_unscaled": last_unscaled, "was_normalised": last_unscaled is not None}
-    return replace(Model.of(policy), name=path.name, **traces), hashlib.sha256(data).hexdigest()
+    last_unscaled = saved.get("_last_original_obs")
+    model = replace(
+        Model.of(policy),
+        was_normalised=last_unscaled is not None,
+        last_seen=saved.get("_last_obs"),
+        last_unscaled=last_unscaled,
+    )
+    return model, hashlib.sha256(data).hexdigest()
 
 
 def _own_normaliser(name: str, model: Model, spec: NetworkSpec) -> Normaliser | None:

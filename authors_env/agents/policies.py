@@ -7,6 +7,7 @@ import torch
 from numpy.typing import NDArray
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor
+from torch.distributions import Categorical
 
 from authors_env.agents.context import Context
 from authors_env.agents.network import Masks, Observations, TorchAgent
@@ -54,7 +55,8 @@ class PolicyAgent(TorchAgent):
                 found = self.policy.get_distribution(self.policy.obs_to_tensor(observations)[0], masks != 0)
             except Exception as error:
                 raise AgentFailure(f"{self.name} raised {described(error)}") from error
-            logits = found.distribution.logits.cpu().masked_fill(torch.from_numpy(masks == 0), -torch.inf)  # type: ignore[attr-defined]
+            assert isinstance(found.distribution, Categorical)
+            logits = found.distribution.logits.cpu().masked_fill(torch.from_numpy(masks == 0), -torch.inf)
             if logits.isnan().any():
                 raise AgentFailure(f"{self.name}: the policy's output is NaN")
             weights: Tensor = logits.softmax(1) if self.sample else (logits == logits.amax(1, keepdim=True)).float()

@@ -65,7 +65,7 @@ class CardsV0(CardLayers):
         self.strategist: Strategist | None = None
         self._strategist_plays = False
         if strategist is False:
-            self.register_load_state_dict_pre_hook(_pass_over_the_strategist)  # type: ignore[no-untyped-call]
+            self.register_load_state_dict_pre_hook(_pass_over_the_strategist)
             return
         if not (self.deep and isinstance(strategist, Mapping)):
             raise AuthorsError("strategist must be false, or with a depth, a table of blocks, revision and players")

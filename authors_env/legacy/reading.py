@@ -1,5 +1,7 @@
 """Reads one observation vector, of any level, into the same seat-by-card tables. Seat 0 is the observer."""
 
+from typing import Any
+
 import numpy as np
 
 from authors_env.engine.log import DEAL, HIT, LUCKY, MISS
@@ -22,7 +24,7 @@ READING = record(
 
 
 @inlined
-def at(vector: Array, index: int) -> np.float32:
+def at(vector: Array, index: int) -> Any:
     """`vector[index]`, without the check for a negative index."""
     return np.float32(vector[np.uint64(index)])
 

@@ -80,8 +80,13 @@ def tokenise(spec: NetworkSpec, observation: Tensor, mask: Tensor, *, deep: bool
         torch.empty(LINKS, legal, dtype=torch.int64),
     ]
     inputs = spec_of(rules), compiled_layout(rules, spec.encoding)[0], vectors, masks
-    outputs = starts, book_features(book_size, rules.teams), *(tensor.numpy() for tensor in written)
-    run_sliced(lambda start, stop: describe_rows(*inputs, start, stop, *outputs), len(vectors), grain=_GRAIN)
+    timeline_start = book_features(book_size, rules.teams)
+    outputs = [tensor.numpy() for tensor in written]
+
+    def describe(start: int, stop: int) -> None:
+        describe_rows(*inputs, start, stop, starts, timeline_start, *outputs)
+
+    run_sliced(describe, len(vectors), grain=_GRAIN)
 
     *by_book, actions, links = (tensor.to(observation.device) for tensor in written)
     used = links[0] != UNUSED

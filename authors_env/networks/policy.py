@@ -175,7 +175,7 @@ class CardPolicy(MaskableActorCriticPolicy):
         actions = sample(probabilities, draws)
         return actions, value[:, None], logits.log_softmax(1).gather(1, actions[:, None])[:, 0]
 
-    def _predict(  # type: ignore[override]
+    def _predict(
         self, observation: PyTorchObs, deterministic: bool = False, action_masks: ArrayLike | None = None
     ) -> Tensor:
         return self.forward(observation, deterministic, action_masks)[0]

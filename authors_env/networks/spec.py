@@ -15,6 +15,7 @@ ENCODING_KEYWORDS = tuple(each.name for each in fields(Encoding))
 _OTHER_KEYWORDS = (
     "reward", "win_bonus", "terminate_on_cut_off", "on_illegal", "mask", "render_mode", "opponents", "partner", "seat",
     "num_envs", "n_envs", "seed", "threads", "reuse_buffers", "max_episode_steps", "trust_code", "trust_pickle",
+    "mixed_tables", "autoreset_mode", "max_cycles",
 )  # fmt: skip
 
 

@@ -53,8 +53,10 @@ def changing_wrapper(env: object) -> str | None:
     return next((type(wrapper).__name__ for wrapper, inner in pairs if _changes_observations(wrapper, inner)), None)
 
 
-def has_our_bounds(spec: NetworkSpec, space: gymnasium.spaces.Box) -> bool:
+def has_our_bounds(spec: NetworkSpec, space: object) -> bool:
     """Whether `space`, which has the right shape, has the bounds of the environment's own."""
+    if not isinstance(space, gymnasium.spaces.Box):
+        return False
     low, high = bounds(spec.layout)
     differs = (space.low != low) | (space.high != high)
     if "totals" in spec.layout:
