@@ -40,6 +40,10 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def handle(self):
+        with suppress(ConnectionError):  # the client may have stopped waiting
+            super().handle()
+
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append({**request, "path": self.path, "authorization": self.headers["Authorization"]})
@@ -47,13 +51,12 @@ class _Handler(BaseHTTPRequestHandler):
         body, status, missing = answer if isinstance(answer, Response) else completion(answer)
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.close_connection = bool(missing)
-        with suppress(ConnectionError):  # the client may have stopped waiting
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(data) + missing))
-            self.send_header("Retry-After-Ms", "1")
-            self.end_headers()
-            self.wfile.write(data)
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data) + missing))
+        self.send_header("Retry-After-Ms", "1")
+        self.end_headers()
+        self.wfile.write(data)
 
     def log_message(self, *_):
         pass

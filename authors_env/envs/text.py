@@ -123,7 +123,7 @@ class TextEnv(AuthorsEnv):
         if self.settings.replace_illegal:
             self.decision.take(action)
         else:
-            self.decision.move = self.decision.view.read_reply(action)
+            self.decision.move = game.view(game.turn).read_reply(action)
         if self.decision.move:
             game.play(self.decision.move)
         self._moves += 1
