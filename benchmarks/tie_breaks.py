@@ -17,9 +17,9 @@ MOVES = 8  # of each game, since later most books have been asked for
 GAMES, GAMES_FOR_SLOW_AGENTS = 20_000, 500
 
 
-def held_below_and_above(name: str, rules: Rules, games: int) -> tuple[int, float, float]:
+def held_below_and_above(player: object, rules: Rules, games: int) -> tuple[int, float, float]:
     """The number of first asks, and the shares of the cards below and above the asked one that the asker held."""
-    agent, tables, size = make_agent(name, rules, seed=0), Tables(rules, games, record=True), rules.deck.book_size
+    agent, tables, size = make_agent(player, rules, seed=0), Tables(rules, games, record=True), rules.deck.book_size
     tables.start(tables.all_rows, tables.all_rows, tables.all_rows + games)
     untouched, places, holdings = np.ones((games, len(rules.deck.books)), np.bool_), [], []
     for _ in range(MOVES):

@@ -5,17 +5,16 @@ authors eval "program:python examples/bot.py" --against random
 
 import json
 import sys
+from collections import Counter
 
 for line in sys.stdin:
     request = json.loads(line)
-    ranks = [card[0] for card in request["hand"]]
-    transcript = request["transcript"]
-    best, best_score = request["legal_moves"][0], None
-    for move in request["legal_moves"]:
-        if move.startswith("ask"):
-            _, target, wanted = move.split()
-            refused = transcript.count(f" ask {target} {wanted} no")
-            score = (-refused, ranks.count(wanted[0]))
-            if best_score is None or score > best_score:
-                best, best_score = move, score
+    ranks = Counter(card[0] for card in request["hand"])
+    misses = Counter(
+        f"ask {event['target']} {event['wanted']}"
+        for event in request["events"]
+        if event["kind"] == "ask" and not event["given"]
+    )
+    asks = [move for move in request["legal_moves"] if move.startswith("ask")]
+    best = max(asks, key=lambda ask: (-misses[ask], ranks[ask.split()[2][0]]), default=request["legal_moves"][0])
     print(json.dumps({"move": best}), flush=True)

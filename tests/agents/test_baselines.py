@@ -2,6 +2,7 @@ import hashlib
 
 import numpy as np
 import pytest
+from tie_breaks import held_below_and_above
 
 from authors_env import AuthorsError, BatchEnv, Game, IllegalMove, Rules, evaluate, make_agent
 from authors_env.bots.baselines import BASELINES
@@ -85,6 +86,18 @@ def test_each_baseline_is_clear_of_the_one_below_and_games_end(preset):
         assert result.interval[0] > result.parity
     for agent in ("counter", "closer"):
         assert evaluate(agent, agent, preset, games=2000, seed=11)[0].truncated == 0
+
+
+@pytest.mark.parametrize("preset", ["authors", "literature"])
+@pytest.mark.parametrize("name", BASELINES)
+def test_a_baselines_ties_say_nothing_of_its_hand(name, preset):
+    _, below, above = held_below_and_above(name, Rules(preset), 4000)
+    assert below == pytest.approx(above, abs=0.025)
+
+
+def test_the_measure_of_ties_catches_an_agent_that_takes_the_lowest_card():
+    _, below, above = held_below_and_above(lambda observations, masks: masks.argmax(axis=1), Rules(), 200)
+    assert below > 0.9 > 0.5 > above
 
 
 def test_search_plays_as_closer_on_one_sample_and_leaves_it_on_more():

@@ -12,11 +12,12 @@ from pathlib import Path
 import psutil
 import pytest
 
-from authors_env import AuthorsError, Game, IllegalMove, Rules, evaluate, make_agent
+from authors_env import AuthorsError, Game, IllegalMove, Rules, View, evaluate, make_agent
 from authors_env.agents.program import ProgramAgent
 from authors_env.agents.serving import Server
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "bot.py"
+ROOT = Path(__file__).parents[2]
+EXAMPLE = ROOT / "examples" / "bot.py"
 REMEMBERING = """
 class Bot:
     made = 0
@@ -133,6 +134,15 @@ def test_a_requests_events_alone_give_its_hand_sizes_and_books(rules, tmp_path):
         assert (request["hand_sizes"], request["books"]) == (sizes, books)
         assert bool(request["open_claim"]) == request["legal_moves"][0].startswith("name")
     assert any(requests[-1]["books"])
+
+
+def test_the_manual_shows_a_true_request_and_the_true_example(tmp_path):
+    page, notes = (ROOT / "docs" / "own-agents.md").read_text(encoding="utf-8"), tmp_path / "request"
+    shown = json.loads(page.split("```json")[1].split("```")[0])
+    view = View.from_transcript(shown["transcript"])
+    program(f"line = input(); open({str(notes)!r}, 'w').write(line); {FIRST_MOVE}", view.rules).act(view)
+    assert json.loads(notes.read_text()) | {"game": 0, "first": False} == shown
+    assert EXAMPLE.read_text().split('"""')[2].strip() in page
 
 
 def ended(pid):
