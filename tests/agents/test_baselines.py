@@ -100,13 +100,26 @@ def test_the_measure_of_ties_catches_an_agent_that_takes_the_lowest_card():
     assert below > 0.9 > 0.5 > above
 
 
+@pytest.mark.parametrize(
+    ("name", "pinned"), [("search,samples=16", "024bfdd31ade775a"), ("planner", "85cc3776eacb9138")]
+)
+def test_search_and_planner_play_as_pinned(name, pinned):
+    digest = hashlib.sha256()
+    for preset in ("authors", "go-fish", "literature"):
+        game, agent = Game(preset, seed=0), make_agent(name, preset, seed=0)
+        while not game.over:
+            game.play_action(agent.action(game.view(game.turn)))
+        digest.update(repr(game.moves).encode())
+    assert digest.hexdigest()[:16] == pinned
+
+
 def test_search_plays_as_closer_on_one_sample_and_leaves_it_on_more():
     def departures(samples):
         rules, count = Rules("authors"), 0
         game, search = Game(rules, seed=2), make_agent("search", rules, seed=0, samples=samples)
         while not game.over:
             view = game.view(game.turn)
-            closers = {make_agent("closer", rules, seed=seed).action(view) for seed in range(60)}
+            closers = make_agent("closer", rules).probabilities(view).nonzero()[0]
             count += search.action(view) not in closers
             game.play_action(min(closers))
         return count

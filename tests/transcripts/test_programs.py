@@ -59,8 +59,8 @@ def test_a_served_agent_plays_the_same_games_as_when_seated_directly(tmp_path):
 
 def test_the_served_champion_makes_the_champions_moves():
     pytest.importorskip("torch")
-    game, champion = Game("go-fish", seed=2), make_agent("champion", "go-fish")
-    server = Server(lambda rules: make_agent("champion", rules))
+    game, champion = Game("go-fish", seed=2), make_agent("champion", "go-fish", seed=0)
+    server = Server(lambda rules: make_agent("champion", rules, seed=0))
     for _ in range(25):
         view = game.view(game.turn)
         request = {"game": "a", "seat": view.seat, "transcript": view.transcript(), "legal_moves": view.legal_moves()}
