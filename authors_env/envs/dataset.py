@@ -20,8 +20,9 @@ from authors_env.agents.base import Agent
 from authors_env.agents.names import make_agent, own_rules
 from authors_env.agents.specs import AGENTS, read_spec
 from authors_env.envs.learners import Learners
-from authors_env.envs.settings import ENCODING_KEYWORDS, Settings
+from authors_env.envs.settings import Settings
 from authors_env.errors import AuthorsError, brief, require
+from authors_env.networks.spec import ENCODING_KEYWORDS
 from authors_env.rules import OPTIONS, PRESETS, Rules
 from authors_env.support.files import user_path
 from authors_env.support.progress import progress_bar

@@ -1,7 +1,7 @@
 """The keywords that every environment takes."""
 
 import warnings
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -9,6 +9,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from authors_env.errors import AuthorsError
+from authors_env.networks.spec import ENCODING_KEYWORDS
 from authors_env.observation.layout import Encoding, Part, bounds, observation_layout, state_layout
 from authors_env.rules import OPTIONS, Rules
 from authors_env.support.values import choice, flag, real
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
 RENDER_FPS = 2
-ENCODING_KEYWORDS = tuple(keyword.name for keyword in fields(Encoding))
 KEYWORDS = (*ENCODING_KEYWORDS, "reward", "win_bonus", "terminate_on_cut_off", "on_illegal", "render_mode")
 
 Frame: TypeAlias = str | NDArray[np.uint8] | None  # what `render` returns
