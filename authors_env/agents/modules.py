@@ -44,7 +44,7 @@ def _size_hint(network: "nn.Module", spec: NetworkSpec) -> str:
         return ""
     hint = f"\nIt was given {spec}. Set `game` and the options observation, history_length and recall as it was built"
     fitting = settings_that_fit(spec, sizes - {spec.actions})[:6]
-    return f"{hint}; these fit its weights: {' or '.join(fitting)}" if fitting else hint
+    return f"{hint}. Under these rules, these fit its weights: {' or '.join(fitting)}" if fitting else hint
 
 
 def module_agent(

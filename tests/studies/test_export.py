@@ -134,8 +134,10 @@ def test_a_stored_file_still_runs(version):
 
 
 @pytest.mark.slow
-def test_the_guard_against_stalling_is_in_the_file():
-    export_onnx(checkpoint := untrained(SMALL, Linear), "a.onnx")
+@pytest.mark.parametrize("level", ["history", "belief"])
+@pytest.mark.parametrize("rules", [SMALL, Rules.preset("literature", max_asks=20)], ids=["authors", "literature"])
+def test_the_guard_against_stalling_is_in_the_file(rules, level):
+    export_onnx(checkpoint := untrained(rules, Linear, encoding=Encoding(level)), "a.onnx")
     assert assert_agrees("a.onnx", checkpoint, 64, moves=30) > 0
 
 
