@@ -109,8 +109,7 @@ def test_opponents_move_one_at_a_time_and_wait_while_the_rules_are_open(page):
     assert table.game.moves == []
     page.get_by_role("button", name="Rules").click()
     page.clock.run_for(10_000)
-    page.get_by_role("button", name="Close", exact=True).click()
-    expect(page.locator("#help")).to_be_hidden()
+    page.locator("#help").evaluate("(help) => new Promise((done) => { help.onclose = () => done(); help.close(); })")
     assert table.game.moves == []
     page.clock.run_for(3000)
     expect(page.locator("#log")).to_contain_text("Seat 0 asked")

@@ -19,7 +19,7 @@ from authors_env.rules import PRESETS
 def test_every_table_has_a_picture_of_one_size_that_follows_the_game(preset):
     for players in PRESETS[preset].player_counts:
         dealt, over = Game(Rules.preset(preset, players=players), 1), finished_game(preset, players=players)
-        pictures = [Screen().picture(view) for view in (dealt.view(0), dealt.view(1), over.view(0))]
+        pictures = [Screen(2).picture(view) for view in (dealt.view(0), dealt.view(1), over.view(0))]
         assert {(picture.shape, picture.dtype.name) for picture in pictures} == {((608, 960, 3), "uint8")}
         assert len({picture.tobytes() for picture in pictures}) == 3
         scorers = list(book_owners(over).values())
@@ -31,13 +31,13 @@ def test_a_picture_shows_no_hidden_card():
     deck = game.decks[0]
     deck[1], deck[2] = deck[2], deck[1]
     twin = Game("authors", deck=deck)
-    assert np.array_equal(Screen().picture(game.view(0)), Screen().picture(twin.view(0)))
-    assert not np.array_equal(Screen().picture(game.view(1)), Screen().picture(twin.view(1)))
+    assert np.array_equal(Screen(2).picture(game.view(0)), Screen(2).picture(twin.view(0)))
+    assert not np.array_equal(Screen(2).picture(game.view(1)), Screen(2).picture(twin.view(1)))
 
 
 def test_without_a_window_the_table_is_printed_and_the_screen_can_be_copied(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "tkinter", None)
-    screen, view = Screen(), Game(seed=1).view(0)
+    screen, view = Screen(2), Game(seed=1).view(0)
     with pytest.warns(UserWarning, match="cannot open a window"):
         screen.show(view)
     screen.show(view)
