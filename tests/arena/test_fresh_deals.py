@@ -112,6 +112,8 @@ def test_games_have_the_same_number_only_if_they_have_the_same_deal(tmp_path):
 def test_a_memory_changes_no_figure(command, bot, tmp_path, monkeypatch):
     use_a_small_gauntlet(monkeypatch, tmp_path / "panel", games=40)
     settings = {} if command is gauntlet else {"games": 40, "players": 4}
+    if command is evaluate:
+        settings["against"] = ["closer", "counter"]
     forgetting = command([f"{bot},memory=false,name=bot", "closer"], explain=True, **settings)
     sys.modules["neighbour_with_a_memory"].seen.clear()  # as for a command of its own
     remembering = command([f"{bot},name=bot", "closer"], explain=True, **settings)
