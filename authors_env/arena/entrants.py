@@ -157,11 +157,11 @@ class Entrants:
 
     def _drop_twins(self) -> None:
         """A glob, the shell's too, finds a run's final network twice."""
-        files = [(spec.target.resolve(), spec) for spec in self.specs if isinstance(spec.target, Path)]
-        for _, final in files:
-            if twin := _twin_of(final.target):
+        files = [(spec.target, spec) for spec in self.specs if isinstance(spec.target, Path)]
+        for final_path, final in files:
+            if twin := _twin_of(final_path):
                 for path, spec in files:
-                    if path == twin.resolve() and spec.options == final.options and spec in self.specs:
+                    if path.resolve() == twin.resolve() and spec.options == final.options and spec in self.specs:
                         self.specs.remove(spec)
                         self.notes.append(f"{spec.label} is left out, since it is the same network as {final.label}.")
 

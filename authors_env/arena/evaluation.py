@@ -1,15 +1,14 @@
 """Measures agents against others."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-from authors_env.agents.base import Agent
-from authors_env.agents.specs import Command, Spec
+from authors_env.arena.dealing import Dealer, pairing
 from authors_env.arena.defaults import EVALUATION_GAMES
 from authors_env.arena.display import Plot, Table, in_points, percent, percent_span, points, points_span
 from authors_env.arena.entrants import MAX_AGENTS, Entrants, split_options, table_rules
 from authors_env.arena.findings import by_side, lead_in_win_share, side_of
-from authors_env.arena.matches import Dealer, Match
+from authors_env.arena.matches import Match
 from authors_env.arena.outcome import Outcome
 from authors_env.arena.result_tables import explanation_tables, results_table
 from authors_env.arena.results import Comparison, Result
@@ -19,7 +18,6 @@ from authors_env.arena.statistics import Interval
 from authors_env.errors import AuthorsError
 from authors_env.rules import OPTIONS, Rules
 from authors_env.support.files import PathLike
-from authors_env.support.importing import origin
 
 MAX_MATCHES = 2000
 _PARITY = {1: "above parity against {}", 0: "within chance of parity against {}", -1: "below parity against {}"}
@@ -139,26 +137,6 @@ class Evaluation(Outcome):
         ]
 
 
-def _starts_anew(spec: Spec, agent: Agent) -> bool:
-    """Whether an agent made again from `spec` has nothing in common with this one."""
-    from_file = isinstance(spec.target, str) and origin(getattr(agent, "target", None)) is not None
-    return not agent.runs_user_code or from_file or isinstance(spec.target, Command)
-
-
-def _why_unpaired(candidates: Sequence[tuple[Spec, Agent]], others: Sequence[tuple[Spec, Agent]]) -> str | None:
-    """The note that says who would see a deal twice, if the `candidates` met the `others` on the same deals."""
-    lasting = [agent for spec, agent in candidates if not _starts_anew(spec, agent)]
-    code = [id(getattr(agent, "target", agent)) for agent in lasting]
-    twice = [agent for agent, target in zip(lasting, code, strict=True) if code.count(target) > 1]
-    twice += [agent for spec, agent in others if not _starts_anew(spec, agent)]
-    if not twice:
-        return None
-    return (
-        f"The agents that are compared play different deals, since {twice[0].name} might remember them. "
-        "Named as FILE.py:NAME, it would be started anew for each, and the deals would be the same."
-    )
-
-
 def evaluate(
     agent: Any,
     against: Any = "closer",
@@ -228,26 +206,18 @@ def evaluate(
     others = [arena.agent(spec, rules, place) for place, spec in enumerate(other_specs, 1)]
     paired = False
     if compared:
-        made = list(zip([*candidate_specs, *other_specs], [*candidates, *others], strict=True))
-        unpaired = _why_unpaired(made[: len(candidates)], made[len(candidates) :])
-        paired = unpaired is None
-        if unpaired:
-            notes.append(unpaired)
-        elif any(other.runs_user_code for other in others) or sum(each.runs_user_code for each in candidates) > 1:
-            notes.append(
-                "The agents that are compared play the same deals. Your files and programs were started anew for "
-                "each; they must share no memory elsewhere, such as on disk or among objects passed from Python."
-            )
+        paired, pairing_notes = pairing(candidate_specs, candidates, other_specs, others)
+        notes += pairing_notes
 
     dealer, matches = Dealer(len(opponents)), list[Match]()
     for candidate in candidates:
         if paired and matches:
+            # The same deals again, at a table that is built anew.
             dealer = Dealer(len(opponents))
             for place, spec in enumerate(other_specs):
                 if others[place].runs_user_code:
                     others[place] = arena.agent(spec, rules, place + 1)
         teammates = others[len(opponents) :]
         matches += [dealer.match(candidate, [others[place]], teammates, place) for place in range(len(opponents))]
-    return arena.run(
-        arena.schedule(rules, matches), lambda board: Evaluation(board, len(opponents), len(measured)), notes
-    )
+    schedule = arena.schedule(rules, matches)
+    return arena.run(schedule, lambda board: Evaluation(board, len(opponents), len(measured)), notes)

@@ -7,11 +7,11 @@ from typing import Any
 from authors_env.agents.base import Agent
 from authors_env.agents.specs import Spec
 from authors_env.arena import panel
+from authors_env.arena.dealing import Dealer
 from authors_env.arena.defaults import GAUNTLET_SEED
 from authors_env.arena.display import Plot, Table, in_points, percent, percent_span, rules_text
 from authors_env.arena.entrants import MAX_AGENTS, Entrants, same_game, split_options, table_rules, told_apart
 from authors_env.arena.findings import lead_in_win_share, listing
-from authors_env.arena.matches import Dealer
 from authors_env.arena.outcome import Outcome, figures_of
 from authors_env.arena.result_tables import explanation_tables, with_usage
 from authors_env.arena.results import MethodResults, PanelResult, SeedResults

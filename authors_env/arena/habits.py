@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from authors_env.arena.counting import COUNTERS, SHOWN, SHOWN_LOST, count_rows
 from authors_env.game import Game
@@ -10,7 +11,7 @@ from authors_env.jit.threads import run_sliced
 from authors_env.tables.tables import Rows, Tables
 
 
-def _counted(tables: Tables, deal_keys: Rows, log: Rows, lengths: Rows) -> Rows:
+def _counted(tables: Tables, deal_keys: Rows, log: NDArray[np.int16], lengths: Rows) -> Rows:
     counts = np.zeros((len(lengths), tables.rules.players, COUNTERS), np.int64)
 
     def job(start: int, stop: int) -> None:

@@ -1,6 +1,5 @@
 """Who plays whom, in which seats and on which deals."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -51,25 +50,6 @@ class Match:
     def partner(self) -> str | None:
         """The names of the partners."""
         return " + ".join(partner.name for partner in self.partners) or None
-
-
-class Dealer:
-    """Gives out sets of deals, so that no set is shown twice to users' code, which may remember across games.
-
-    Our own agents forget each game, so they can all be measured on the `common` sets, which are numbered from 0.
-    """
-
-    def __init__(self, common: int) -> None:
-        self._unused = itertools.count(common)
-        self._shown: set[int] = set()
-
-    def match(self, agent: Agent, opponents: Sequence[Agent], partners: Sequence[Agent], deal_set: int) -> Match:
-        """A match on the common `deal_set`, or on a set of its own if users' code has seen that one."""
-        if any(player.runs_user_code for player in (agent, *opponents, *partners)):
-            if deal_set in self._shown:
-                deal_set = next(self._unused)
-            self._shown.add(deal_set)
-        return Match(agent, tuple(opponents), tuple(partners), deal_set)
 
 
 @dataclass(frozen=True)
@@ -140,4 +120,4 @@ class Schedule:
 
     def deal_numbers(self, games: range) -> Rows:
         """A number for each deal, as [match, game]. Games have the same number only if they have the same deal."""
-        return np.array(games) * (self.deal_sets.max() + 1) + self.deal_sets[:, None]
+        return np.add.outer(self.deal_sets, np.array(games) * (self.deal_sets.max() + 1))

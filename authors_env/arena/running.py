@@ -1,8 +1,8 @@
 """Makes a command's agents and plays its matches. Whatever ends them early, the games finished are kept."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -10,6 +10,7 @@ from typing import TypeVar
 from authors_env.agents.base import Agent
 from authors_env.agents.names import make_agent
 from authors_env.agents.specs import Spec
+from authors_env.arena.dealing import files_run_again
 from authors_env.arena.games_file import GAMES, GamesFile
 from authors_env.arena.matches import Match, Schedule
 from authors_env.arena.outcome import Outcome
@@ -27,28 +28,12 @@ from authors_env.support.values import flag, whole
 
 MAX_GAMES = 10**9
 MAX_BATCH_SIZE = 2**20
-_NEVER_RUN_AGAIN = ("__main__", "authors_env", "authors_training")
 Kind = TypeVar("Kind", bound=Outcome)
 
 
 def checked_games(games: object) -> int:
     """The number of games for a match, as an int."""
     return whole("games", games, 1, MAX_GAMES)
-
-
-@contextmanager
-def _run_again(folders: set[Path]) -> Iterator[None]:
-    """Within this, an agent's file in these `folders` runs again, and so do the neighbours that it imports."""
-    hidden = {}
-    for name, module in list(sys.modules.items()) if folders else []:
-        package, file = name.partition(".")[0], Path(getattr(module, "__dict__", {}).get("__file__") or "")
-        inside = any(file.parent == folder or file.is_relative_to(folder / package) for folder in folders)
-        if inside and package not in _NEVER_RUN_AGAIN:
-            hidden[name] = sys.modules.pop(name)
-    try:
-        yield
-    finally:
-        sys.modules.update(hidden)
 
 
 @dataclass
@@ -78,7 +63,8 @@ class Arena:
     def agent(self, spec: Spec, rules: Rules, place: int, **options: object) -> Agent:
         """Make an agent, whose seed follows from its `place`. It shares no module-level state of a user's file."""
         options |= {"sample": self.sample, "trust_pickle": self.trust_pickle, "trust_code": self.trust_code}
-        with _run_again(self._code_folders if isinstance(spec.target, str) else set()):
+        names_a_file = isinstance(spec.target, str) and ".py:" in spec.target.lower()
+        with files_run_again(self._code_folders if names_a_file else set()):
             agent = make_agent(spec, rules, stream_key(self.seed, "arena agent", place), **options)
         if source := origin(getattr(agent, "target", None)):
             self._code_folders.add(Path(source.path).parent)

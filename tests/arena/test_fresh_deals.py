@@ -97,6 +97,13 @@ def test_code_that_cannot_be_started_anew_is_compared_on_fresh_deals(role, bot, 
     assert "play different deals" in evaluation.notes[0]
 
 
+def test_two_agents_of_one_imported_module_are_compared_on_fresh_deals(bot, tmp_path, monkeypatch):
+    (tmp_path / "two_bots.py").write_text(f"{BOT}\nclass Twin(Rememberer): pass")
+    monkeypatch.delitem(sys.modules, "two_bots", raising=False)
+    evaluate("two_bots:Rememberer", compare="two_bots:Twin", games=4)
+    assert list(hands(tmp_path)[1].values()) == [1] * 8
+
+
 def test_agents_that_forget_are_measured_on_the_same_deals_in_any_company():
     together = evaluate(["greedy", "counter"], ["random", "closer"], games=40)
     assert together.results[2:] == evaluate("counter", ["random", "closer"], games=40).results

@@ -11,9 +11,10 @@ import numpy as np
 
 from authors_env.agents.base import Agent
 from authors_env.agents.specs import Spec, read_spec
+from authors_env.arena.dealing import Dealer
 from authors_env.arena.defaults import EVALUATION_GAMES
 from authors_env.arena.entrants import Entrants, evenly_spaced
-from authors_env.arena.matches import Dealer, Match
+from authors_env.arena.matches import Match
 from authors_env.arena.report import refuse_to_replace, report_folder, save_report
 from authors_env.arena.running import MAX_GAMES, Arena
 from authors_env.arena.scoreboard import Scoreboard
@@ -102,6 +103,7 @@ def _curve(matches: _Matches, runs: Sequence[Run], games: int) -> list[CurvePoin
 def _control(run: Run) -> Checkpoint:
     """The run's network with the random weights of its seed."""
     config, factory = run.config, run.checkpoint.factory
+    assert factory, "a checkpoint from a file always has one"
     return untrained(config.rules, factory.network_class, factory.options, config.encoding, config.seed)
 
 
