@@ -85,7 +85,7 @@ def _readings(mentions: list[Mention]) -> list[Mention]:
     """The moves that the reply could mean: the last one chosen, and any that it weighs after that."""
     readings: list[Mention] = []
     for mention in mentions:
-        if mention.stance is Stance.EXAMPLE:
+        if mention.stance is Stance.ECHO:
             continue
         if mention.stance is Stance.REJECTED:
             if readings and readings[-1].words == mention.words:

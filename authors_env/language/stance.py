@@ -12,7 +12,7 @@ class Stance(Enum):
     POSSIBLE = auto()  # "I could ask 2 JC"
     UNCLEAR = auto()  # "it is risky to ask 2 JC"
     FOLLOW_UP = auto()  # "if that hits, I will ask 2 JC"
-    EXAMPLE = auto()  # 'like "Move: ask 2 JC"', copied from the prompt
+    ECHO = auto()  # copied from the prompt: 'like "Move: ask 2 JC"', or "ask seat 2 for JC and gets it"
     REJECTED = auto()  # "I will not ask 2 JC"
 
 
@@ -28,6 +28,7 @@ _HELPERS = (
     r"{0,4}"
 )
 _EXAMPLE = any_case(r"\b(?:like|example|e\.g\.|such as)[,:]? move: $")
+_ANSWERED = any_case(r",? (?:and )?(?:gets|got|misses|missed)\b")
 _LABEL = any_case(r"\b(?<!alternative )(?<!possible )(?:move|answer|action|decision)(?: is)?(?::| -)?\s+$")
 _NEGATION = any_case(rf"(?:\b(?<!why )(?:not|cannot|never|avoid|instead of|rather than)|n't) {_HELPERS}$")
 _FOLLOW_UP = any_case(
@@ -54,8 +55,8 @@ def stance_of(text: str, start: int, end: int) -> Stance:
     before, after = text[max(start - _CONTEXT, 0) : start], text[end : end + _CONTEXT]
     line = before.rpartition("\n")[2]
     clause = _CLAUSE_START.split(line)[-1]
-    if _EXAMPLE.search(before):
-        return Stance.EXAMPLE
+    if _EXAMPLE.search(before) or _ANSWERED.match(after):
+        return Stance.ECHO
     if _NEGATION.search(clause):
         return Stance.REJECTED
     if _FOLLOW_UP.search(clause) or _FOLLOW_UP.match(after):

@@ -165,6 +165,9 @@ def test_a_reply_without_one_clear_move_is_refused_with_the_form_of_an_answer(vi
         'Move: Ask SEAT RANK, like "Move: ask 1 2".',
         "You have a 3D 4C 5C.\n\nYou are asked seat 0.\n\nYou may think first. End",
         "You have a 2C 2S 3S 4H 2D 3H 4C 2D 3H 4S 2D 3H ",
+        "You are currently asking seat 1 for 2 and gets 2C.",
+        "You are 0.\n\nYour turn: Ask seat 1 for 2 and gets 2H.\n",
+        "Move: 2 3 4.",
         "The game is over. The game is won by the books as they stand.",
     ],
 )
