@@ -42,6 +42,7 @@ test-lowest: $(LOWEST)/.installed
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 install: .venv/.dev
