@@ -42,7 +42,7 @@ def win_chances(gaps: Floats) -> Floats:
     values = ends[:-1, None] + lengths[:, None] * nodes
     below = np.minimum(values.reshape(-1, 1) + gaps, 1)
     densities = (below < 1) * below.prod(axis=1, keepdims=True) / below
-    return np.outer(lengths, weights).ravel() @ densities
+    return np.asarray(np.outer(lengths, weights).ravel() @ densities)
 
 
 def _probabilities(scores: Floats) -> Floats:

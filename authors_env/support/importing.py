@@ -19,6 +19,8 @@ _OURS = (str(Path(__file__).parents[1]) + os.sep, os.path.dirname(importlib.__fi
 def described(error: BaseException) -> str:
     """An `error` in the user's code and where it arose, for a message that comes without a traceback."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(_OURS)]
+    # A user's network is called through torch, whose frames then come first.
+    frames = [frame for frame in frames if "torch" not in Path(frame.filename).parts] or frames
     theirs = [frame for frame in frames if frame.filename == frames[0].filename]
     where = f" (at {theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
     return f"{type(error).__name__}: {str(error)[:500]}{where}"
