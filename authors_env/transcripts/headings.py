@@ -68,6 +68,7 @@ def read_table(game_text: str, names_text: str | None) -> tuple[Rules, list[str]
     counts = (Rules(game, **options).players,) if "players" in options else PRESETS[game].player_counts
     names = read_names(names_text, counts)
     if len(names) not in counts:
-        wanted = " or ".join(map(str, counts))
+        *others, last = map(str, counts)
+        wanted = f"{', '.join(others)} or {last}" if others else last
         raise AuthorsError(f"this game has {wanted} players, and here are {len(names)} names: {_listed(names)}")
     return Rules(game, **{"players": len(names), **options}), names

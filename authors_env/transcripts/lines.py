@@ -55,7 +55,7 @@ class Line:
     item: int = 0  # the card, rank or book
     answer: str = ""
     cards: tuple[Seen, ...] = ()
-    or_cards: tuple[Seen, ...] = ()  # the other reading of a hit like "ask 1 3 yes 3", where 3 is a rank or a count
+    or_cards: tuple[Seen, ...] = ()  # the other reading of a line like "ask 1 3 yes 3" or "draw a 7"
     count: int | None = None
     named: tuple[int, ...] = ()
     holders: tuple[int, ...] = ()
@@ -174,7 +174,8 @@ class Vocabulary:
             return Line(number, verb, seat)
         if not (cards := read_cards(self.rules, words)):
             raise AuthorsError(f"{verb} is followed by your cards, like '{verb} {self.rules.deck.cards[0]}'")
-        return Line(number, verb, seat, cards=cards)
+        may_be_article = words[0] == "a" and len(cards) == 2 and cards[0].card is None
+        return Line(number, verb, seat, cards=cards, or_cards=cards[1:] if may_be_article else ())
 
     def _ask(self, number: int, seat: int | None, words: list[str]) -> Line:
         rules = self.rules

@@ -250,6 +250,8 @@ class Step:
             )
 
     def _drawn_by_me(self, count: int) -> list[tuple[Line, Seen]]:
+        if count == 1 and self._own_draws and self._own_draws[0][0].or_cards:
+            del self._own_draws[0]  # in "draw a 7", where one card was drawn, "a" is no ace
         drawn, self._own_draws = self._own_draws[:count], self._own_draws[count:]
         if missing := count - len(drawn):
             cards = f"{missing} {'more ' if drawn else ''}card{'s' if missing > 1 else ''}"

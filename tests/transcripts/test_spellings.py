@@ -48,6 +48,8 @@ def test_a_list_of_names_seats_the_players_that_it_means(game, typed, names):
         (AUTHORS, "1 0 ask 1 7H yes / 12: me ask 2 7S yes", "ask 1 7H yes / ask 2 7S yes"),
         (AUTHORS, "- ask 1 7H yes / * ask 2 7S yes / • ask 2 JC yes", "ask 1 7H yes / ask 2 7S yes / ask 2 JC yes"),
         (FISH, "ask 1 J go fish / draw a nine", "ask 1 J no / draw 9"),
+        (FISH, "ask 1 J no / I drew a 9", "ask 1 J no / draw 9"),
+        (FISH, "ask 1 J no / draw a", "ask 1 J no / draw A"),
         (FISH, "ask 1 for any jacks? No, go fish! / draw A / 1 ask 2 5s go-fish / 1 draws a card",
          "ask 1 J no / draw A / ask 2 5 no"),
         (FISH, "ask 1 for a 7, go fish, lucky", "ask 1 7 lucky"),
