@@ -23,14 +23,14 @@ def is_module(target: object) -> TypeGuard["nn.Module"]:
 
 def _gives_actions(module: "nn.Module", spec: NetworkSpec) -> bool:
     """Whether the module is a function from NumPy arrays to actions, and so no network."""
-    from authors_env.networks.modules import evaluating
+    from authors_env.networks.modules import in_eval_mode
     from authors_env.networks.validation import sample_positions
 
     if "context" in inspect.signature(module.forward).parameters:
         return True
     observation, mask = sample_positions(spec)
     try:
-        with evaluating(module):
+        with in_eval_mode(module.modules()):
             answer = module(observation.numpy(), mask.numpy().astype("int8"))
         return len(answer) == len(mask) and all(int(action) == action for action in answer)
     except Exception:

@@ -12,7 +12,7 @@ from torch.distributions import Categorical
 from authors_env.agents.context import Context
 from authors_env.agents.network import Masks, Observations, TorchAgent
 from authors_env.agents.user import AgentFailure
-from authors_env.networks.modules import evaluating
+from authors_env.networks.modules import in_eval_mode
 from authors_env.networks.spec import NetworkSpec
 from authors_env.networks.threads import one_thread
 from authors_env.support.importing import described
@@ -50,7 +50,7 @@ class PolicyAgent(TorchAgent):
             return torch.empty(masks.shape)
         if self.normaliser is not None:
             observations = self.normaliser(observations)
-        with one_thread(), torch.no_grad(), evaluating(self.policy):
+        with one_thread(), torch.no_grad(), in_eval_mode(self.policy.modules()):
             try:
                 found = self.policy.get_distribution(self.policy.obs_to_tensor(observations)[0], masks != 0)
             except Exception as error:

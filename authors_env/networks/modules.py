@@ -45,7 +45,8 @@ def device_of(network: nn.Module) -> torch.device:
 
 
 @contextmanager
-def _in_eval_mode(layers: Iterable[nn.Module]) -> Iterator[None]:
+def in_eval_mode(layers: Iterable[nn.Module]) -> Iterator[None]:
+    """Put these `layers` in `eval` mode for a while. Each then gets back the mode that it had."""
     switched = [layer for layer in layers if layer.training]
     for layer in switched:
         layer.training = False
@@ -56,15 +57,10 @@ def _in_eval_mode(layers: Iterable[nn.Module]) -> Iterator[None]:
             layer.training = True
 
 
-def evaluating(network: nn.Module) -> AbstractContextManager[None]:
-    """Put the network in `eval` mode for a while. Each of its layers then gets back the mode that it had."""
-    return _in_eval_mode(network.modules())
-
-
 def tolerating_one_row(network: nn.Module, rows: int) -> AbstractContextManager[None]:
     """A single row has no variance, so for one, batch normalisation uses its running statistics even in training."""
     layers = network.modules() if rows == 1 and network.training else ()
-    return _in_eval_mode(layer for layer in layers if isinstance(layer, _BatchNorm))
+    return in_eval_mode(layer for layer in layers if isinstance(layer, _BatchNorm))
 
 
 def non_finite(network: nn.Module) -> str | None:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from authors_env.errors import AuthorsError
 from authors_env.networks import contract
 from authors_env.networks.contract import BrokenNetwork, Prepared, move_probabilities, prepare, run
-from authors_env.networks.modules import device_of, evaluating
+from authors_env.networks.modules import device_of, in_eval_mode
 from authors_env.networks.spec import NetworkSpec
 from authors_env.networks.stalling import without_stalling
 from authors_env.networks.threads import one_thread
@@ -36,6 +36,7 @@ class Player:
     def __init__(self, network: nn.Module, spec: NetworkSpec) -> None:
         self.network, self.spec = network, spec
         self.remembers = contract.remembers(network)
+        self._layers = list(network.modules())
 
     def initial_state(self, count: int) -> Tensor | None:
         """The memory of `count` seats before their first decision."""
@@ -43,7 +44,7 @@ class Player:
 
     @contextmanager
     def _playing(self) -> Iterator[None]:
-        with one_thread(), torch.no_grad(), evaluating(self.network):
+        with one_thread(), torch.no_grad(), in_eval_mode(self._layers):
             yield
 
     def _inputs(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Tensor, Tensor]:

@@ -24,16 +24,13 @@ def _part(spec: NetworkSpec, observation: Tensor, name: str) -> Tensor:
     return observation[:, spec.layout[name].slice]
 
 
-def _asks_made(spec: NetworkSpec, observation: Tensor) -> Tensor:
-    return (_part(spec, observation, "asks") * spec.rules.max_asks).round()
-
-
 def _is_stalled(spec: NetworkSpec, observation: Tensor) -> Tensor:
     """[row, 1]. While there is a stock a miss draws a card, so the game moves on by itself."""
-    stalled = _asks_made(spec, observation) >= patience(spec)
+    stalled = _part(spec, observation, "asks") > (patience(spec) - 0.5) / spec.rules.max_asks
     if "known" in spec.layout and spec.encoding.history_length >= MAX_MISSES:
-        kinds = _part(spec, observation, "events")[:, EVENT_COLUMNS.index("kind") :: len(EVENT_COLUMNS)]
-        stalled = stalled | (kinds[:, :MAX_MISSES] == MISS).all(1, keepdim=True)
+        first, step = spec.layout["events"].slice.start + EVENT_COLUMNS.index("kind"), len(EVENT_COLUMNS)
+        kinds = observation[:, first : first + MAX_MISSES * step : step]
+        stalled = stalled | (kinds == MISS).all(1, keepdim=True)
     return stalled & (_part(spec, observation, "stock") == 0)
 
 
@@ -48,15 +45,15 @@ def _random_asks(spec: NetworkSpec, observation: Tensor, mask: Tensor) -> Tensor
     Ever more are taken, until at twice the patience one ask is left, or where there are claims, none.
     The random numbers are a hash of the ask's number and the seat's own hand, in integers, which export exactly.
     """
-    asks_made = _asks_made(spec, observation)
+    asks_made = (_part(spec, observation, "asks") * spec.rules.max_asks).round().long()
     hand = _part(spec, observation, "hand")
     card_keys = torch.arange(1, hand.shape[1] + 1, device=hand.device) ** 3
-    seed = (asks_made.long() * 7919 + (hand.long() * card_keys).sum(1, keepdim=True)) % _PRIME
+    seed = (asks_made * 7919 + (hand.long() * card_keys).sum(1, keepdim=True)) % _PRIME
     hashed = seed * 257 + torch.arange(spec.rules.num_asks, device=hand.device) * 40_503
     for _ in range(2):
         hashed = (hashed * hashed + seed) % _PRIME
     hashed = torch.where(mask[:, : spec.rules.num_asks], hashed, -1)
-    lowest_kept = (asks_made.long() - patience(spec)) * (_PRIME // patience(spec) + 1)
+    lowest_kept = (asks_made - patience(spec)) * (_PRIME // patience(spec) + 1)
     if not spec.rules.teams:
         lowest_kept = torch.minimum(lowest_kept, hashed.amax(1, keepdim=True))
     return hashed >= lowest_kept
@@ -74,5 +71,7 @@ def without_stalling(spec: NetworkSpec, observation: Tensor, mask: Tensor) -> Te
     stalled = _is_stalled(spec, observation)
     if torch.compiler.is_exporting():
         return mask & (_narrowed(spec, observation, mask) | ~stalled)
+    if not stalled.any():
+        return mask
     rows = stalled.nonzero()[:, 0]
-    return mask.index_copy(0, rows, _narrowed(spec, observation[rows], mask[rows])) if len(rows) else mask
+    return mask.index_copy(0, rows, _narrowed(spec, observation[rows], mask[rows]))
