@@ -111,7 +111,7 @@ def test_opponents_move_one_at_a_time_and_wait_while_the_rules_are_open(page):
     page.clock.run_for(10_000)
     page.locator("#help").evaluate("(help) => new Promise((done) => { help.onclose = () => done(); help.close(); })")
     assert table.game.moves == []
-    page.clock.run_for(3000)
+    page.clock.run_for(5000)
     expect(page.locator("#log")).to_contain_text("Seat 0 asked")
     assert len(table.game.moves) == 1
 

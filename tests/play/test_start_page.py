@@ -167,7 +167,7 @@ def test_a_page_can_seat_only_what_is_built_in_or_was_given(against):
 
 def test_players_that_cannot_be_seated_are_refused_in_a_players_words(capsys):
     client = table_app(Lobby(TableSetup(against=["random", "greedy", "closer"]), seed=1)).test_client()
-    refusal = new_table(client, rules={"players": 3}, against="given-0")
+    refusal = new_table(client, rules={"players": 3}, against=client.get("/api/menu").json["chosen"]["against"])
     assert refusal.json["error"].startswith("The computer players that you chose cannot play at this table.")
     assert "names 3 agents, but there are seats for 2" in capsys.readouterr().err
 
