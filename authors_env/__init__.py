@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from authors_env.envs.registration import register_all
+from authors_env.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from authors_env.agents.base import Agent as Agent
@@ -20,12 +21,15 @@ if TYPE_CHECKING:
     from authors_env.arena.evaluation import evaluate as evaluate
     from authors_env.arena.gauntlet import Gauntlet as Gauntlet
     from authors_env.arena.gauntlet import gauntlet as gauntlet
+    from authors_env.arena.report import Report as Report
     from authors_env.arena.results import Comparison as Comparison
     from authors_env.arena.results import Gap as Gap
     from authors_env.arena.results import Habits as Habits
+    from authors_env.arena.results import MethodResults as MethodResults
     from authors_env.arena.results import PanelResult as PanelResult
     from authors_env.arena.results import Rating as Rating
     from authors_env.arena.results import Result as Result
+    from authors_env.arena.results import SeedResults as SeedResults
     from authors_env.arena.results import Share as Share
     from authors_env.arena.tournament import Tournament as Tournament
     from authors_env.arena.tournament import tournament as tournament
@@ -73,8 +77,6 @@ if TYPE_CHECKING:
     from authors_env.view import OpenClaim as OpenClaim
     from authors_env.view import View as View
 
-__version__ = "0.3.0"
-
 # Each name is imported on first use, so that `authors --help` waits for neither Numba nor torch.
 _NAMES_BY_MODULE = {
     "agents.base": ("Agent",),
@@ -86,7 +88,18 @@ _NAMES_BY_MODULE = {
     "arena.crossplay": ("Crossplay", "crossplay"),
     "arena.evaluation": ("Evaluation", "evaluate"),
     "arena.gauntlet": ("Gauntlet", "gauntlet"),
-    "arena.results": ("Comparison", "Gap", "Habits", "PanelResult", "Rating", "Result", "Share"),
+    "arena.report": ("Report",),
+    "arena.results": (
+        "MethodResults",
+        "SeedResults",
+        "Comparison",
+        "Gap",
+        "Habits",
+        "PanelResult",
+        "Rating",
+        "Result",
+        "Share",
+    ),
     "arena.tournament": ("Tournament", "tournament"),
     "envs.aec": ("env", "raw_env"),
     "envs.batch": ("BatchEnv", "BatchStep"),

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from authors_env import __version__
 from authors_env.agents.base import Agent
 from authors_env.arena.display import rules_text
 from authors_env.arena.entrants import same_game
@@ -16,6 +15,7 @@ from authors_env.arena.scoreboard import Scoreboard
 from authors_env.arena.training_records import trained_tables
 from authors_env.rules import Rules
 from authors_env.support.importing import origin
+from authors_env.version import __version__
 
 _MAIN_FIGURES = (
     "agent",

@@ -15,7 +15,6 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from authors_env import __version__
 from authors_env.agents.base import Agent
 from authors_env.agents.names import make_agent, own_rules
 from authors_env.agents.specs import AGENTS, read_spec
@@ -28,6 +27,7 @@ from authors_env.support.files import user_path
 from authors_env.support.progress import progress_bar
 from authors_env.support.seeds import checked_seed, stream_key, stream_keys
 from authors_env.support.values import choice, whole
+from authors_env.version import __version__
 
 if TYPE_CHECKING:
     from minari import MinariDataset

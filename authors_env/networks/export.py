@@ -15,7 +15,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from authors_env import __version__
 from authors_env.errors import AuthorsError, require
 from authors_env.networks.checkpoint import Checkpoint, described_layout
 from authors_env.networks.contract import initial_state, masked
@@ -26,6 +25,7 @@ from authors_env.networks.threads import one_thread
 from authors_env.networks.validation import sample_positions
 from authors_env.rules import Rules
 from authors_env.support.files import PathLike, user_path, write_atomically
+from authors_env.version import __version__
 
 if TYPE_CHECKING:
     from onnx import ModelProto
