@@ -39,16 +39,17 @@ def write_viewed_file(path: Path, data: bytes | str) -> None:
     else:
         try:
             _stand_in(path).unlink(missing_ok=True)
-        except PermissionError:  # now that one is open; `read_metrics` takes the newer of the two
+        except PermissionError:  # now that one is open; `read_metrics` takes the longer of the two
             return
 
 
 def read_metrics(folder: Path) -> list[Row]:
     """Return the rows of a run's `metrics.csv`. An empty cell is left out of its row."""
-    found = [path for path in (folder / TABLE, _stand_in(folder / TABLE)) if path.exists()]
-    if not found:
-        return []
-    path = max(found, key=lambda path: path.stat().st_mtime_ns)
+    paths = folder / TABLE, _stand_in(folder / TABLE)
+    return max((_read(path) for path in paths if path.exists()), key=len, default=[])
+
+
+def _read(path: Path) -> list[Row]:
     lines = csv.DictReader(io.StringIO(read_text(path, "table of metrics", MAX_METRICS_BYTES)), skipinitialspace=True)
     # The file is written anew from these rows, so whatever is not understood here is refused, and not dropped.
     try:
@@ -56,9 +57,12 @@ def read_metrics(folder: Path) -> list[Row]:
         lines.fieldnames = [name.lower() if name.lower() in _OURS else name for name in names]
         if "steps" not in lines.fieldnames or "seconds" not in lines.fieldnames:
             raise ValueError("it must name steps and seconds, between commas")
-        rows = [{name: float(text) for name, text in line.items() if text.strip()} for line in lines]
-        return [row for row in rows if row and row["steps"] >= 0]
-    except (ValueError, KeyError, AttributeError, csv.Error) as error:
+        rows = []
+        for line in lines:
+            if row := {name: float(text) for name, text in line.items() if text.strip()}:
+                rows.append(row | {"steps": int(row["steps"]), "seconds": row["seconds"]})
+        return rows
+    except (ValueError, KeyError, OverflowError, AttributeError, csv.Error) as error:
         raise AuthorsError(f"{path}: line {lines.line_num} is damaged ({error}); mend or delete the file") from None
 
 

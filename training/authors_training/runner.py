@@ -150,6 +150,9 @@ def _train_with_workers(job: Job, processes: int) -> None:
             worker.submit(pack(partial(_follow, job, rank, processes, meeting)))
             for rank, worker in enumerate(workers, 1)
         ]
+        # Only the end of its process surely closes a failed worker's sockets, which the others are waiting on.
+        for worker in workers:
+            worker.stop_when_idle()
         try:
             _train_as(job, 0, processes, meeting)
         except Disconnected:

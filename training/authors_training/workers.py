@@ -93,9 +93,9 @@ class Worker:
         with suppress(OSError):
             self._jobs.close()
 
-    def wait(self) -> None:
-        """Wait until it has ended."""
-        self._process.wait()
+    def stop_when_idle(self) -> None:
+        """Ask it to end once it has answered the jobs that it has been given."""
+        self._caller.submit(self.stop)
 
     def __enter__(self) -> Self:
         return self
@@ -105,7 +105,7 @@ class Worker:
         self._caller.shutdown()
         self.stop()
         self._answers.close()
-        self.wait()
+        self._process.wait()
 
 
 def _attempt(job: bytes) -> Failure | None:
