@@ -9,10 +9,10 @@ import sys
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 
-from authors_env import __version__
 from authors_env.cli.output import reserved_stdout
 from authors_env.errors import AuthorsError, unknown
 from authors_env.support.stopping import signals_as_interrupts
+from authors_env.version import __version__
 
 COMMANDS = {
     "train": "train a policy from a config",

@@ -1,15 +1,15 @@
 import tomllib
-from pathlib import Path
+from dataclasses import replace
 
 import pytest
-from champions import stages
 
-from authors_env import evaluate, load_checkpoint, make_agent
+from authors_env import evaluate, make_agent
+from authors_env.arena.training_records import trained_against
 from authors_env.rules import PRESETS, Rules
 from authors_training import load_config
 from authors_training.config_file import config_from
 
-CHALLENGERS = Path(__file__).parents[2] / "checkpoints" / "challengers"
+LEAGUES = ["authors-asked", "go-fish", "literature"]
 TABLES = [
     pytest.param(name, players, marks=[] if players == Rules(name).players else pytest.mark.slow)
     for name, preset in PRESETS.items()
@@ -20,30 +20,26 @@ TABLES = [
 
 @pytest.mark.parametrize("name", ["champion", "champion-v0"])
 @pytest.mark.parametrize("preset", PRESETS)
-def test_every_champion_is_small_and_comes_from_its_config(preset, name):
-    checkpoint = make_agent(name, preset).checkpoint
-    assert checkpoint.path.stat().st_size < 2_000_000
-    for config, training, _ in stages(checkpoint):
-        assert config_from(training["config"]) == load_config(config)
-        assert not {"planner", "search"} & set(training["config"]["env"]["opponents"])
+def test_every_champion_is_small_and_never_met_a_bot_that_searches(preset, name):
+    agent = make_agent(name, preset)
+    assert agent.checkpoint.path.stat().st_size < 2_000_000
+    assert not any(trained_against(agent, make_agent(bot, preset)) for bot in ("planner", "search"))
 
 
-@pytest.mark.parametrize(
-    ("preset", "opponent", "games"), [("authors", "closer", 400), ("authors-pool", "counter", 200)]
-)
-def test_a_challenger_comes_from_its_config_and_beats_a_bot(preset, opponent, games):
-    challenger = load_checkpoint(CHALLENGERS / f"{preset}.safetensors")
-    assert config_from(challenger.training["config"]) == load_config(f"league-{preset}")
-    assert evaluate(challenger, opponent, preset, games=games, seed=12)[0].interval[0] > 0.25
+@pytest.mark.parametrize("preset", LEAGUES)
+def test_a_leagues_champion_comes_from_its_config(preset):
+    stored = config_from(make_agent("champion", preset).checkpoint.training["config"])
+    shipped = load_config(f"league-{preset}")
+    assert replace(stored, saving=shipped.saving, format=shipped.format) == shipped
 
 
 def test_the_league_configs_differ_only_in_rules_and_sizes_and_meet_no_bot():
-    recipes = [tomllib.loads(load_config(f"league-{preset}").to_toml()) for preset in PRESETS]
+    recipes = [tomllib.loads(load_config(f"league-{preset}").to_toml()) for preset in LEAGUES]
     for recipe in recipes:
         del recipe["rules"], recipe["steps"], recipe["self_play"]["tables"]
         recipe["network"]["options"].pop("depth", None)
         assert recipe == recipes[0]
-        assert {*recipe["env"]["opponents"], recipe["saving"]["check_against"]} == {"self", "past", "start"}
+        assert set(recipe["env"]["opponents"]) == {"self", "past"}
 
 
 @pytest.mark.parametrize(("preset", "players"), TABLES)

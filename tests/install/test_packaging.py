@@ -91,7 +91,7 @@ def test_the_wheels_own_files_offer_every_command_without_any_extra(wheel, tmp_p
         archive.extractall(tmp_path)
     printed = run(sys.executable, "-c", FROM_THE_WHEEL, tmp_path.resolve(), cwd=tmp_path).stdout
     assert "usage: authors warm" in printed
-    assert "champion-authors" in printed
+    assert "imitate-authors" in printed
 
 
 def test_every_dependency_has_one_floor():
@@ -118,7 +118,7 @@ open("table.txt", "w", encoding="utf-8").write(game.view(game.turn).transcript()
 TRAIN_SCRIPT = """
 import importlib, pkgutil
 
-for name in ("authors_env.networks", "authors_env.legacy", "authors_training", "authors_training.legacy"):
+for name in ("authors_env.networks", "authors_env.legacy", "authors_training"):
     for module in pkgutil.iter_modules(importlib.import_module(name).__path__):
         importlib.import_module(f"{name}.{module.name}")
 """

@@ -10,13 +10,13 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from authors_env import __version__
 from authors_env.errors import AuthorsError
 from authors_env.networks.factory import STORED_NETWORK
 from authors_env.networks.tensor_file import read_tensor_file, write_tensor_file
 from authors_env.support.files import PathLike, read_text, user_path, write_atomically
 from authors_env.support.shell import shell_command
 from authors_env.support.values import real, whole
+from authors_env.version import __version__
 from authors_training.config import Config, NetworkSection
 from authors_training.config_file import config_from
 from authors_training.learner import Tensors
