@@ -34,7 +34,7 @@ def test_a_leagues_champion_comes_from_its_config(preset):
 
 
 def test_the_league_configs_differ_only_in_rules_and_sizes_and_meet_no_bot():
-    recipes = [tomllib.loads(load_config(f"league-{preset}").to_toml()) for preset in LEAGUES]
+    recipes = [tomllib.loads(load_config(f"league-{preset}").to_toml()) for preset in PRESETS]
     for recipe in recipes:
         del recipe["rules"], recipe["steps"], recipe["self_play"]["tables"]
         recipe["network"]["options"].pop("depth", None)

@@ -1,5 +1,6 @@
 """Plays a batch of games with the network that is learning, and keeps its decisions for the update."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from torch import Tensor, nn
 
 from authors_env.envs.batch import BatchEnv
 from authors_env.errors import AuthorsError
-from authors_env.networks.contract import Prepared, initial_state, prepare, sample
+from authors_env.networks.contract import Prepared, initial_state, prepare, remembers, sample
 from authors_env.networks.modules import device_of
 from authors_env.networks.spec import NetworkSpec
 from authors_env.networks.stalling import without_stalling
@@ -85,17 +86,18 @@ class Rollouts:
         self._forecasting = forecasting
         self._device = device_of(network)
         self._latest = env.reset()
-        self._states = self._first_states(env.num_envs)
+        self._states = self._first_states(env.num_envs) if remembers(network) else None
         self._carried_over: list[Step] = []
 
     def _tensor(self, array: NDArray[np.generic]) -> Tensor:
         return torch.from_numpy(array).to(self._device)
 
-    def _first_states(self, games: int) -> Tensor | None:
+    def _first_states(self, games: int) -> Tensor:
         """Each seat's memory at the start of a game, as [game, seat, ...]."""
         seats = self.spec.rules.players
         states = initial_state(self.network, games * seats)
-        return None if states is None else torch.unflatten(states, 0, (games, seats)).clone()
+        assert states is not None
+        return torch.unflatten(states, 0, (games, seats)).clone()
 
     def _decide(self) -> tuple[Decisions, Prepared]:
         latest, count = self._latest, self.env.num_envs
@@ -144,7 +146,7 @@ class Rollouts:
         """What the `reward` hook pays, as [game, side]. A team learns from the mean of its seats' rewards."""
         rules, shape = self.spec.rules, self._latest.rewards.shape
         # The trainer still needs these arrays, and a hook may well write into them.
-        given = self._latest._make(array.copy() for array in self._latest)
+        given = copy.deepcopy(self._latest)
         rewards = np.asarray(self._hooks.reward(given), np.float32)
         if rewards.shape != shape or not np.isfinite(rewards).all():
             found = "NaN or infinity" if rewards.shape == shape else f"the shape {rewards.shape}"
