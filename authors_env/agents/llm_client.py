@@ -138,7 +138,7 @@ class ChatClient:
             yield from pool.imap(self._reply, prompts)
 
     def _reply(self, prompt: str) -> Reply:
-        request = {**self._settings, "messages": [{"role": "user", "content": prompt}]}
+        request: dict[str, object] = {**self._settings, "messages": [{"role": "user", "content": prompt}]}
         # The library retries a request that fails, but not one that succeeds with a body that is no completion.
         for _ in range(self._retries + 1):
             body = self._post(request)

@@ -120,4 +120,4 @@ class Schedule:
 
     def deal_numbers(self, games: range) -> Rows:
         """A number for each deal, as [match, game]. Games have the same number only if they have the same deal."""
-        return np.add.outer(self.deal_sets, np.array(games) * (self.deal_sets.max() + 1))
+        return np.asarray(np.add.outer(self.deal_sets, np.array(games) * (self.deal_sets.max() + 1)))

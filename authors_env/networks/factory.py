@@ -27,7 +27,6 @@ NetworkClass = Callable[..., "nn.Module"]
 STORED_NETWORK = "cards-v0"  # the network of checkpoint formats 1 to 5
 SHIPPED = {
     "cards": "authors_env.networks.cards:Cards",
-    "forecast-cards": "authors_env.networks.forecast_cards:ForecastCards",
     "reader": "authors_env.networks.reader:Reader",
     "deep-cards": "authors_env.networks.deep_cards:DeepCards",
     "mlp": "authors_env.networks.plain:Mlp",
@@ -111,11 +110,14 @@ class NetworkFactory:
         cls, stored: Mapping[str, Any], folder: Path, *, trust_code: bool, network: str | NetworkClass | None = None
     ) -> "NetworkFactory":
         """From what a file in `folder` has `stored`. Its code runs only with `trust_code`; `network` replaces it."""
-        name, options = network_name("network", stored.get("name")), stored.get("options")
+        options = stored.get("options")
         if not isinstance(options, dict):
             raise AuthorsError("its network has no table of options")
-        if network is not None or name in SHIPPED:
-            return cls.of(network or name, options)
+        if network is not None:
+            return cls.of(network, options)
+        name = network_name("network", stored.get("name"))
+        if name in SHIPPED:
+            return cls.of(name, options)
         if not trust_code:
             raise AuthorsError(
                 f"its network is {brief(name, 200)}, and building that runs Python code. "

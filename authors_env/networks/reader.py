@@ -24,7 +24,7 @@ _TINY = 1e-6
 
 def _rows_last(layer: nn.Linear, features: Tensor) -> Tensor:
     """A layer on [feature, ...]. Narrow layers with many rows are much the faster this way."""
-    return (layer.weight @ features.flatten(1)).view(-1, *features.shape[1:])
+    return (layer.weight @ features.flatten(1)).view(layer.out_features, *features.shape[1:])
 
 
 class _Choices(nn.Module):

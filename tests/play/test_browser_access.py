@@ -73,7 +73,7 @@ def test_the_table_and_its_dialogs(page, sit):
 def test_the_viewer(page):
     game = finished_game("go-fish")
     page.goto(f"{serve(viewer_app(review_of(game)))}/replay#step={len(game.moves) // 2}&seat=9")
-    page.get_by_role("button", name="OK").click()
+    page.get_by_role("button", name="OK", exact=True).click()
     page.get_by_label("All hands").check()
     page.wait_for_selector("#grid .true")
     check_all(page)

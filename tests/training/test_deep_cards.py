@@ -11,6 +11,8 @@ from authors_env.networks.planes import HIT, LUCKY, MISS, split_observation
 from authors_env.networks.spec import NetworkSpec
 from authors_env.observation.layout import Encoding
 
+pytestmark = pytest.mark.usefixtures("as_in_a_run")
+
 
 def habits_by_hand(events, seat, book):
     """`events` are (kind, seat, book), oldest first."""

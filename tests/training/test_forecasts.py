@@ -11,7 +11,9 @@ from authors_training import train
 from authors_training.advantages import estimate_advantages
 from authors_training.forecasts import true_hits, true_holders
 
-NETWORKS = ["forecast-cards", "deep-cards", "reader"]
+pytestmark = pytest.mark.usefixtures("as_in_a_run")
+
+NETWORKS = ["deep-cards", "reader"]
 DEEP = {"network.name": "deep-cards"}
 OPTIONS = {"options.miss_cost": True, "options.read_team": True}
 

@@ -8,6 +8,8 @@ from authors_env import BatchEnv, load_checkpoint, make_agent
 from authors_training import train
 from authors_training.teacher import Teacher
 
+pytestmark = pytest.mark.usefixtures("as_in_a_run")
+
 
 class LastMove:
     """An agent that cannot say how likely its moves are."""

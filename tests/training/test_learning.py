@@ -37,6 +37,7 @@ def test_the_network_of_the_first_champions_trains_on_as_any_other(tmp_path):
     assert 0 < (trained.book_in.weight - start.network.book_in.weight).abs().max() < 0.01
 
 
+@pytest.mark.usefixtures("as_in_a_run")
 def test_soap_fits_correlated_inputs_better_than_adam():
     generator = torch.Generator().manual_seed(0)
     inputs = torch.randn(256, 1, generator=generator) + 0.05 * torch.randn(256, 8, generator=generator)

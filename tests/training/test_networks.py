@@ -18,6 +18,8 @@ from authors_env.networks.spec import NetworkSpec
 from authors_env.observation.layout import LEVELS, Encoding
 from authors_training import train
 
+pytestmark = pytest.mark.usefixtures("as_in_a_run")
+
 
 def positions(rules, encoding, games=16, steps=30):
     env, generator = BatchEnv(rules, games, 0, **vars(encoding)), np.random.default_rng(0)

@@ -48,15 +48,16 @@ def tables_of(**settings):
     return [seating.names(row) for row in range(64)]
 
 
-@pytest.mark.parametrize("trainer", TRAINERS)
+@pytest.mark.parametrize("trainer", [pytest.param("maskable-ppo", marks=pytest.mark.slow), "self-play"])
 def test_cards_learns_to_beat_its_first_weights(tmp_path, trainer):
     settings = {"steps": 80_000, "games": 256, "rollout_steps": 16, "learning_rate": 0.008, "ranks": 7}
     config = small(trainer, **settings, processes=1, every_seconds=100, checkpoints=1, **{"options.width": 24})
     first = untrained(config.rules, "cards", config.network.options)
-    result = evaluate(train(config, tmp_path, progress=False), first, games=1000, seed=5)[0]
+    result = evaluate(train(config, tmp_path, progress=False), first, games=4000, seed=5)[0]
     assert result.interval[0] > result.parity
 
 
+@pytest.mark.usefixtures("as_in_a_run")
 def test_a_side_is_credited_with_what_it_is_paid_off_turn_even_after_the_rollout():
     def step(seat, value, rewards, ended=False):
         decisions = real._replace(seat=torch.tensor([seat]), value=torch.full((1, 1), value))
@@ -72,6 +73,7 @@ def test_a_side_is_credited_with_what_it_is_paid_off_turn_even_after_the_rollout
 
 
 @pytest.mark.parametrize("game", ["authors-asked", "literature"])
+@pytest.mark.usefixtures("as_in_a_run")
 def test_every_move_of_a_learner_is_learnt_from(game):
     learner = learner_of(small(game=game, rollout_steps=3, opponents=["self", "counter"]))
     for _ in range(20):
@@ -81,6 +83,7 @@ def test_every_move_of_a_learner_is_learnt_from(game):
     assert waiting <= 16 * learner.config.rules.sides
 
 
+@pytest.mark.usefixtures("as_in_a_run")
 def test_the_update_replays_the_memories_that_played():
     rollouts = learner_of(small(game="go-fish", ranks=4, players=3, hand_size=2), Counting).rollouts[0]
     with_advantages(rollouts, rollouts.collect(5))
@@ -91,6 +94,7 @@ def test_the_update_replays_the_memories_that_played():
         assert torch.equal(replayed.values, step.decisions.value)
 
 
+@pytest.mark.usefixtures("as_in_a_run")
 def test_a_gradient_follows_a_memory_back_through_its_seats_decisions():
     rollouts = learner_of(small(**{"network.name": "gru"})).rollouts[0]
     steps = rollouts.collect(8)
@@ -114,6 +118,7 @@ def test_the_same_seed_gives_the_same_weights_whatever_the_callers_torch_setting
     assert products.fp32_precision == "tf32"
 
 
+@pytest.mark.usefixtures("as_in_a_run")
 def test_several_tables_and_every_kind_of_opponent_and_partner_train_on_from_a_checkpoint(tmp_path):
     start = train(small(game="literature", opponents=["greedy"], steps=1), tmp_path / "start")
     settings = {"tables": [4, 6, 8], "opponents": ["self", "past", "closer", str(start)], "average": 0.5}
@@ -147,6 +152,7 @@ def test_a_team_at_a_mixed_table_is_of_one_kind():
     assert {frozenset(table) for table in tables} == {frozenset({None, "greedy"}), frozenset({None, "counter"})}
 
 
+@pytest.mark.usefixtures("as_in_a_run")
 def test_a_past_self_breaks_its_ties_evenly():
     rollouts = learner_of(small(opponents=["past"], games=400)).rollouts[0]
     (past,), tables = rollouts.env._episodes.seating.agents, rollouts.env.tables

@@ -7,6 +7,8 @@ from authors_env.networks.planes import split_observation
 from authors_env.networks.timeline import replay
 from authors_env.observation.layout import Encoding
 
+pytestmark = pytest.mark.usefixtures("as_in_a_run")
+
 SHOWN, HELD, SURELY_HELD, ENTERED = 0, 3, 4, 6  # among a view's features
 
 

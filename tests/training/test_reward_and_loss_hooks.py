@@ -9,6 +9,8 @@ from authors_training import Hooks
 from authors_training.cluster import Cluster
 from authors_training.ppo import PpoLearner
 
+pytestmark = pytest.mark.usefixtures("as_in_a_run")
+
 
 def learner_with(hooks, network="cards", **overrides):
     return PpoLearner(small(**overrides), NetworkFactory.of(network), 0, Cluster("cpu"), hooks)

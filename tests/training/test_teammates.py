@@ -11,6 +11,8 @@ from authors_env.networks.planes import split_observation
 from authors_env.networks.spec import NetworkSpec
 from authors_env.networks.teammates import describe_team
 
+pytestmark = pytest.mark.usefixtures("as_in_a_run")
+
 
 def seen_on_turn(game):
     view = game.view(game.turn)
