@@ -1,5 +1,6 @@
 import tomllib
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -62,3 +63,10 @@ def test_the_authors_champion_keeps_its_lead():
 @pytest.mark.parametrize("preset", PRESETS)
 def test_champions_finish_their_games_against_each_other(preset):
     assert evaluate("champion", "champion", preset, games=100, seed=12)[0].truncated == 0
+
+
+def test_the_student_comes_from_its_config_and_has_met_closer_through_its_teacher():
+    student = make_agent(Path(__file__).parents[2] / "checkpoints" / "students" / "authors.safetensors")
+    assert replace(config_from(student.checkpoint.training["config"]), processes=0) == load_config("imitate-authors")
+    assert trained_against(student, make_agent("closer"))
+    assert evaluate(student, "closer", games=200, seed=12)[0].interval[0] > 0.3

@@ -152,7 +152,7 @@ def test_the_default_network_exports():
 @pytest.mark.parametrize(
     ("network", "options"),
     [
-        *((name, {}) for name in ("cards", "deep-cards", "mlp", "gru")),
+        *((name, {}) for name in ("cards", "deep-cards", "reader", "mlp", "gru")),
         ("deep-cards", {"miss_cost": True, "read_team": True}),
     ],
 )

@@ -1,14 +1,18 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 
-from authors_env import Ask, Game, Rules, make_agent, network_spec, untrained
+from authors_env import Ask, Game, Rules, load_checkpoint, make_agent, network_spec, untrained
 from authors_env.networks.planes import split_observation
 from authors_env.networks.timeline import replay
 from authors_env.observation.layout import Encoding
 
 pytestmark = pytest.mark.usefixtures("as_in_a_run")
 
+DATA = Path(__file__).parents[1] / "data"
 SHOWN, HELD, SURELY_HELD, ENTERED = 0, 3, 4, 6  # among a view's features
 
 
@@ -89,3 +93,12 @@ def test_a_decision_is_judged_alike_alone_and_in_a_batch(rules, encoding):
     for row in range(3):
         alone = network(observations[row : row + 1], masks[row : row + 1])
         torch.testing.assert_close((logits[row], values[row]), (alone[0][0], alone[1][0]), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("preset", ["authors", "literature"])
+def test_a_stored_file_gives_its_pinned_logits(preset):
+    game, _ = played(Rules(preset), 30)
+    view = game.view(game.turn)
+    logits = logits_of(load_checkpoint(DATA / f"checkpoint-v7-reader-{preset}.safetensors"), view)
+    pinned = json.loads((DATA / "checkpoint-v7-reader.json").read_text())[preset]
+    assert logits[view.action_mask() == 1].tolist() == pytest.approx(pinned, abs=1e-3)
