@@ -20,6 +20,13 @@ _SPELLINGS = {
 # These are not reserved, since Drew may be at the table.
 _PAST_TENSES = {"drew": "draw", **{f"{verb}ed": verb for verb in ("ask", "refill", "claim", "pass")}}
 _VERB_FORMS = _SPELLINGS | _PAST_TENSES
+# A verb in several words. Where one phrase begins another, the longer comes first.
+_PHRASES: dict[tuple[str, ...], str] = {
+    ("my", "hand", "is"): "hand",
+    ("my", "hand"): "hand",
+    **{(make, "a", "book"): "book" for make in ("make", "makes", "made")},
+    **{(lay, "down", *what): "book" for lay in ("lay", "lays", "laid") for what in (("a", "book"), ())},
+}
 _ANSWERS = {
     **dict.fromkeys(("yes", "y", "hit", "yep", "yeah"), "yes"),
     **dict.fromkeys(("no", "n", "miss", "nope", "go", "fish", "go-fish"), "no"),
@@ -63,6 +70,14 @@ class Line:
 
 def _folded(words: Sequence[str]) -> tuple[str, ...]:
     return tuple(word.casefold() for word in words)
+
+
+def _shortened(words: list[str]) -> list[str]:
+    """The words, with the verb in place of a phrase like "made a book" that they begin with."""
+    for phrase, verb in _PHRASES.items():
+        if _folded(words[: len(phrase)]) == phrase:
+            return [verb, *words[len(phrase) :]]
+    return words
 
 
 def _take_answer(words: list[str]) -> str:
@@ -138,7 +153,8 @@ class Vocabulary:
             del rest[0]  # it numbers the line
         if self._seat_at(rest) or rest[0].isdigit():
             seat = self._take_seat(rest)
-        elif rest[0].lower() not in _VERB_FORMS:
+        rest = _shortened(rest)
+        if seat is None and rest[0].lower() not in _VERB_FORMS:
             raise unknown("word or name", rest[0], [*_VERBS, *self.names])
         if not rest:
             raise AuthorsError(f"a seat is followed by what it does, like '0 ask 1 {self.rules.askable[0]} no'")
@@ -218,7 +234,7 @@ class Vocabulary:
         count, rest = count_of(words[0]) if words else None, words[1:]
         if not count or count >= self.rules.deck.book_size or _folded(rest) == _folded(words[:1]):
             return ()
-        if _folded(rest) in ((), ("card",), ("cards",)):
+        if _folded(rest) in ((), ("card",), ("cards",), ("of", "them")):
             return (Seen(rank),) * count
         with suppress(MalformedMove):
             if len(rest) == 1 and read_book(self.rules, rest) == rank:
