@@ -44,7 +44,12 @@ def _size_hint(network: "nn.Module", spec: NetworkSpec) -> str:
         return ""
     hint = f"\nIt was given {spec}. Set `game` and the options observation, history_length and recall as it was built"
     fitting = settings_that_fit(spec, sizes - {spec.actions})[:6]
-    return f"{hint}. Under these rules, these fit its weights: {' or '.join(fitting)}" if fitting else hint
+    if fitting:
+        hint += f". Under these rules, these fit its weights: {' or '.join(fitting)}"
+    return (
+        f"{hint}\nAs an opponent or in a mixture, a module gets its options from make_agent(module, rules, ...), "
+        "or from a spec that it keeps as self.spec"
+    )
 
 
 def module_agent(
