@@ -192,3 +192,10 @@ def test_a_config_that_names_no_network_takes_that_of_its_start():
     config = load_config("exploit", {"start_from": DATA / "checkpoint-v2.safetensors"})
     start = load_checkpoint(DATA / "checkpoint-v2.safetensors")
     assert (config.network.name, config.encoding) == ("cards-v0", start.encoding)
+
+
+def test_refusing_an_untrusted_agent_does_not_repeat_its_options(tmp_path):
+    (tmp_path / "a.toml").write_text('[env]\nopponents = ["llm:model,api_key=secret"]\n')
+    with pytest.raises(AuthorsError, match="--trust-code") as refusal:
+        load_config(tmp_path / "a.toml")
+    assert "secret" not in str(refusal.value)

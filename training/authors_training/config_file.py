@@ -214,7 +214,8 @@ def load_config(
     config, changes = _checked(values, origin)
     for key, code in code_named(config).items():
         if key not in typed and not trust_code:
-            raise AuthorsError(f"{path}: {key} = {brief(code)} would run code; allow it with --trust-code")
+            name = code.partition(",")[0]  # its options are not repeated, since someone may have put a key there
+            raise AuthorsError(f"{path}: {key} = {brief(name)} would run code; allow it with --trust-code")
     if changes and not quiet:
         print(f"{path} is of format 1, and is read as format {FORMAT}: {'; '.join(changes)}.", file=sys.stderr)
     if not changes and (defaults := _defaults_from_start(replace(config, trust_code=trust_code), values)):
