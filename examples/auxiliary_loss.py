@@ -52,7 +52,7 @@ def main(out, steps=600_000, games=2000, **overrides):
     print(authors_env.evaluate(checkpoint, against="greedy", games=games))
 
     def predict(view):
-        observation = torch.from_numpy(view.observation())[None]
+        observation = torch.from_numpy(view.observation(history_length=config.env.history_length))[None]
         with torch.no_grad():
             from_the_mover = checkpoint.network.holder_logits(observation)[0].sigmoid()
         return from_the_mover.roll(view.seat, 0).numpy()
