@@ -42,7 +42,7 @@ test-lowest: $(LOWEST)/.installed
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
 install: .venv/.dev
@@ -54,7 +54,7 @@ $(BIN)/python:
 # pip byte-compiles on one core, compileall on all. Like pip, we pass over files written for another Python.
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[$*]"
-	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib || true
+	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib authors_env training || true
 	touch $@
 
 # RLlib pins an older Gymnasium, so it gets a venv of its own.

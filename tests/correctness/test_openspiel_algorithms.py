@@ -55,6 +55,7 @@ def test_go_fish_runs_in_lockstep_with_openspiels(players):
     assert compared >= 6
 
 
+@pytest.mark.slow
 def test_cfr_converges():
     game = load_game(SIX_CARDS)
     solver = pyspiel.CFRPlusSolver(game)
@@ -63,6 +64,7 @@ def test_cfr_converges():
     assert pyspiel.exploitability(game, solver.average_policy()) < 0.02
 
 
+@pytest.mark.slow
 def test_the_benchmark_agrees_with_openspiels_best_response_on_the_game_itself():
     game = load_game(SIX_CARDS)
     of_random, of_cfr = exploitabilities(SIX_CARDS, {"random": {"agent": "random"}}).values()

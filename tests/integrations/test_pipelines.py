@@ -31,13 +31,8 @@ def run_example(name, folder, *arguments):
     return run.stdout, {against: (float(low), float(high)) for against, low, high in rows}
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "maskable_ppo",
-        *(pytest.param(name, marks=pytest.mark.slow) for name in ("torchrl_cards", "torchrl", "tianshou")),
-    ],
-)
+@pytest.mark.parametrize("name", ["maskable_ppo", "torchrl_cards", "torchrl", "tianshou"])
+@pytest.mark.slow
 def test_a_light_example_trains_with_masks_and_is_scored(name, tmp_path):
     # The examples raise on a masked action, and so does the evaluation.
     _, intervals = run_example(name, tmp_path, "--steps", "256", "--games", "30")
@@ -69,6 +64,7 @@ def test_torchrls_own_check_passes(game):
     assert env.rollout(200)["next", "done"][-1]
 
 
+@pytest.mark.slow
 def test_tianshous_multi_agent_collector_plays_whole_games():
     pytest.importorskip("tianshou")
     from tianshou.algorithm.multiagent.marl import MultiAgentOffPolicyAlgorithm

@@ -170,6 +170,7 @@ class Stops(authors_training.Hooks):
 """
 
 
+@pytest.mark.slow
 def test_a_sweep_varies_the_options_of_hooks_and_leaves_the_runs_that_they_stopped(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("stops.py").write_text(STOPPING)

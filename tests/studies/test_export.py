@@ -56,6 +56,7 @@ def assert_agrees(path, checkpoint, batch, moves):
     return guarded
 
 
+@pytest.mark.slow
 def test_a_network_of_ones_own_with_a_memory_exports_only_with_trust(capsys):
     shutil.copy(ROOT / "examples" / "memory_network.py", "net.py")
     checkpoint = untrained(SMALL, "net.py:Net", {"width": 8}, Encoding("history", 4))

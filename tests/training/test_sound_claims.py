@@ -50,6 +50,7 @@ def test_a_network_that_loves_to_claim_makes_far_fewer_hopeless_claims():
     assert counts[1] < counts[0] / 10
 
 
+@pytest.mark.slow
 def test_the_champion_hardly_ever_makes_a_claim_that_has_no_chance():
     """The observation does not show every limit on the room in a hand, and one of these games has such a case."""
     habits = evaluate("champion", "closer", "literature", games=400, seed=3, explain=True)[0].habits["agent"]

@@ -25,6 +25,7 @@ from authors_env.tables import memory
 
 PROCESS_BYTES = 400 << 20  # what Python, torch and the kernels take in each process beside its games
 _PROGRAM = "import sys; sys.path = sys.argv[1:]; from authors_training.workers import serve; serve()"
+_packing = threading.Lock()  # cloudpickle has one list, for all threads, of the modules that it sends whole
 
 
 class Failure(NamedTuple):
@@ -41,9 +42,9 @@ def affordable_workers() -> int:
 
 def pack(job: Callable[[], object]) -> bytes:
     """Return a job as `Worker.submit` takes it, with any classes that another process could not import."""
-    with ExitStack() as undo:
-        for module in list(sys.modules.values()):
-            if getattr(module, "__name__", "").startswith("authors_user_"):
+    with _packing, ExitStack() as undo:
+        for name, module in list(sys.modules.items()):
+            if name.startswith("authors_user_"):
                 cloudpickle.register_pickle_by_value(module)
                 undo.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
