@@ -64,9 +64,14 @@ def at(places: Tensor, *planes: Tensor) -> list[Tensor]:
     return [plane.flatten().index_select(0, places) for plane in planes]
 
 
+def pick(values: Tensor, places: Tensor) -> Tensor:
+    """As `index_select` on the last axis, where `gather` is the faster."""
+    return values.gather(-1, places.expand(*values.shape[:-1], -1))
+
+
 def by_seat(places: Tensor, planes: Named) -> Named:
     """From [seat, ...] to [seat, place]."""
-    return {name: plane.flatten(1).gather(1, places.expand(plane.shape[0], -1)) for name, plane in planes.items()}
+    return {name: pick(plane.flatten(1), places) for name, plane in planes.items()}
 
 
 def holdings_of(planes: Planes, seats: slice) -> Named:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from authors_env.networks.contract import Forecast
-from authors_env.networks.features import ask_prior, opponents_of, product, sure
+from authors_env.networks.features import ask_prior, opponents_of, pick, product, sure
 from authors_env.networks.layers import ClaimScorer, book_value, leaky, linear, normalised, scattered, summed, swings_of
 from authors_env.networks.planes import split_observation
 from authors_env.networks.reader_features import ReaderFeatures, describe_for_reader
@@ -57,7 +57,7 @@ class _Choices(nn.Module):
         places = (in_play + count * deck_books * torch.arange(seats, device=in_play.device)[:, None]).flatten()
         evidence = torch.cat([passed.index_select(0, places), preferred.index_select(0, places)], 1)
         now = timeline.latest.index_select(1, in_play).flatten()
-        views_now = timeline.views.gather(1, now.expand(timeline.views.shape[0], -1))
+        views_now = pick(timeline.views, now)
         return torch.cat([views_now, (4 * evidence).log1p().T]).view(self.outputs, seats, -1)
 
 

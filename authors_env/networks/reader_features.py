@@ -19,6 +19,7 @@ from authors_env.networks.features import (
     holdings_of,
     opponents_of,
     own_books,
+    pick,
     standings_of,
     table_of,
 )
@@ -71,9 +72,6 @@ def describe_for_reader(spec: NetworkSpec, planes: Planes) -> ReaderFeatures:
     book_places = book_number * count + book_row
     seats = by_seat(book_places, holdings) | by_seat(book_row, _roles(spec, planes))
 
-    def in_these_books(plane: Tensor, places: Tensor) -> Tensor:
-        return plane.gather(-1, places.expand(*plane.shape[:-1], -1))
-
     timeline = replay(spec, planes)
     return ReaderFeatures(
         torch.stack(list(table_of(spec, planes, standings).values())).T,
@@ -81,9 +79,9 @@ def describe_for_reader(spec: NetworkSpec, planes: Planes) -> ReaderFeatures:
         book_row,
         book_number,
         torch.stack(list(seats.values())),
-        in_these_books(planes.chance.transpose(1, 2).flatten(2), book_places),
-        in_these_books(planes.public.transpose(1, 2).flatten(2), book_places),
-        in_these_books(timeline.cards, book_row * len(rules.deck.books) + book_number),
+        pick(planes.chance.transpose(1, 2).flatten(2), book_places),
+        pick(planes.public.transpose(1, 2).flatten(2), book_places),
+        pick(timeline.cards, book_row * len(rules.deck.books) + book_number),
         timeline,
         claims_of(planes, own["claimable"], book_places) if rules.teams else None,
     )

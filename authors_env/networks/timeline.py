@@ -13,7 +13,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from authors_env.networks.features import Named, product, sure
+from authors_env.networks.features import Named, pick, product, sure
 from authors_env.networks.planes import BOOK, DEAL, FADING, FIRST_CLAIM, HIT, LUCKY, Planes
 from authors_env.networks.spec import NetworkSpec
 from authors_env.observation.layout import EVENT_COLUMNS
@@ -46,12 +46,7 @@ class _States(NamedTuple):
     def so_far(self, values: Tensor) -> Tensor:
         """The running sum along the last axis, within each row and book."""
         total = values.cumsum(-1)
-        return total - _pick(total, self.first)
-
-
-def _pick(values: Tensor, places: Tensor) -> Tensor:
-    """As `index_select` on the last axis, where `gather` is the faster."""
-    return values.gather(-1, places.expand(*values.shape[:-1], -1))
+        return total - pick(total, self.first)
 
 
 def _one_hot(seat: Tensor, seats: int) -> Tensor:
@@ -79,8 +74,8 @@ def _list_states(spec: NetworkSpec, planes: Planes) -> _States:
     at_time = (begins.flatten().int().cumsum(0, dtype=torch.int32) - 1).view_as(begins)
 
     place = (window - time) * count + row
-    event = dict(zip(EVENT_COLUMNS, _pick(events.transpose(0, 1).flatten(1), place), strict=True))
-    first, last = (_pick(at_time[:, :, end].flatten().long(), row * books.shape[0] + book) for end in (0, -1))
+    event = dict(zip(EVENT_COLUMNS, pick(events.transpose(0, 1).flatten(1), place), strict=True))
+    first, last = (pick(at_time[:, :, end].flatten().long(), row * books.shape[0] + book) for end in (0, -1))
     return _States(row, book, time, event, at_time, first, last)
 
 
@@ -107,7 +102,7 @@ def _follow_cards(spec: NetworkSpec, planes: Planes, states: _States) -> _Cards:
     first_move = moves * (times_moved == 1)
     # Seats are counted from 1 in these sums, so that 0 is nobody.
     holder = states.so_far(moves * (seat - giver) + first_move * (giver + 1)) - 1
-    first_holder = _pick(states.so_far(first_move * (giver + 1)), states.last) - 1
+    first_holder = pick(states.so_far(first_move * (giver + 1)), states.last) - 1
     hidden, shown = (times_moved == 0).float(), _one_hot(holder, rules.players)
 
     lacking = _one_hot(other, rules.players) * _is_ask(kind)
@@ -115,7 +110,7 @@ def _follow_cards(spec: NetworkSpec, planes: Planes, states: _States) -> _Cards:
         lacking = lacking + _one_hot(seat, rules.players) * _is_ask(kind)
     lacks = states.so_far(lacking[:, None] * (named if rules.ask == "card" else torch.ones_like(named)))
 
-    believed = _pick(planes.chance.transpose(1, 2).flatten(2), states.book * planes.chance.shape[3] + states.row)
+    believed = pick(planes.chance.transpose(1, 2).flatten(2), states.book * planes.chance.shape[3] + states.row)
     dealt = torch.addcmul(_one_hot(first_holder, rules.players), believed, (first_holder < 0).float())
     return _Cards(named, hidden, shown, hidden * (lacks == 0), torch.addcmul(shown, hidden, dealt))
 
@@ -169,19 +164,19 @@ def replay(spec: NetworkSpec, planes: Planes) -> Timeline:
     entered, catch = states.so_far(asking).clamp(max=1), _catch_chance(cards, cards.possible)
 
     after = _is_ask(kind).nonzero()[:, 0]
-    row, book, time, seat = (_pick(each, after) for each in (*states[:3], states.event["seat"].long()))
+    row, book, time, seat = (pick(each, after) for each in (*states[:3], states.event["seat"].long()))
     chosen = seat * total + after - 1
     all_books = torch.arange(books, device=row.device)
-    then = _pick(states.at_time.flatten(), ((row * books * times + time)[:, None] + all_books * times).flatten()).long()
-    is_gone = _pick((kind == BOOK) | (kind >= FIRST_CLAIM), then).view(-1, books)
+    then = pick(states.at_time.flatten(), ((row * books * times + time)[:, None] + all_books * times).flatten()).long()
+    is_gone = pick((kind == BOOK) | (kind >= FIRST_CLAIM), then).view(-1, books)
     others = torch.where(
         is_gone | (all_books == book[:, None]), seats * total, then.view(-1, books) + seat[:, None] * total
     )
 
-    named, its_catch = _pick(cards.named, after), _pick(catch.transpose(0, 1).flatten(1), chosen)
+    named, its_catch = pick(cards.named, after), pick(catch.transpose(0, 1).flatten(1), chosen)
     age = times - 1 - time
     asks = {
-        "hit": (_pick(kind, after) == HIT).float(),
+        "hit": (pick(kind, after) == HIT).float(),
         "catch": (its_catch * named).amax(0),
         "recent": FADING**age,
         "age": (age / 32).clamp(max=2),
