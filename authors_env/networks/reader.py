@@ -4,13 +4,14 @@ It works in three stages. It compares each past ask with the books that its seat
 the belief about who holds each card. With the corrected chances it scores the asks, and values each book.
 """
 
+import functools
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from authors_env.networks.contract import Forecast
-from authors_env.networks.features import ask_prior, opponents_of, pick, product, sure
+from authors_env.networks.features import TEAMMATES, ask_prior, opponents_of, product, sure
 from authors_env.networks.layers import ClaimScorer, book_value, leaky, linear, normalised, scattered, summed, swings_of
 from authors_env.networks.planes import split_observation
 from authors_env.networks.reader_features import ReaderFeatures, describe_for_reader
@@ -18,7 +19,7 @@ from authors_env.networks.spec import NetworkSpec
 from authors_env.networks.timeline import Timeline
 from authors_env.support.values import whole
 
-_VIEW_WIDTH, _APPEALS, _CELL_WIDTH = 16, 8, 8
+_EVIDENCE, _CELL_WIDTH = 16, 8
 _TINY = 1e-6
 
 
@@ -27,43 +28,29 @@ def _rows_last(layer: nn.Linear, features: Tensor) -> Tensor:
     return (layer.weight @ features.flatten(1)).view(layer.out_features, *features.shape[1:])
 
 
+def _by_seat(rows: Tensor, players: int) -> Tensor:
+    """From [seat and book, width] to [seat, book, width]."""
+    return torch.unflatten(rows, 0, (players, -1))
+
+
 class _Choices(nn.Module):
-    """Learns several measures of a book's appeal to a seat, and notes where a seat's asks went against them."""
+    """Learns what an ask says of the asker's cards in each book, the chosen one and those passed over."""
 
     def __init__(self, blank: Timeline) -> None:
         super().__init__()
-        self.view_in = nn.Linear(blank.views.shape[0], _VIEW_WIDTH)
-        self.appeal = linear(_VIEW_WIDTH, _APPEALS)
-        self.chosen = nn.Linear(_VIEW_WIDTH + blank.asks.shape[0], 2 * _APPEALS)
-        self.outputs = blank.views.shape[0] + 2 * _APPEALS
+        self.ask_in, self.ask_out = nn.Linear(blank.asks.shape[0], _EVIDENCE), nn.Linear(_EVIDENCE, _EVIDENCE)
+        self.pair_in = linear(blank.pairs.shape[0], _EVIDENCE)
 
-    def forward(self, given: ReaderFeatures) -> Tensor:
-        """[feature, seat, book]."""
-        timeline, seats, count = given.timeline, given.chance.shape[0], given.table.shape[0]
-        deck_books = timeline.others.shape[1]
-        views = leaky(self.view_in(timeline.views.T))
-        appeals = nn.functional.pad(self.appeal(views), (0, 0, 0, 1), value=-100.0)
-        chosen = self.chosen(torch.cat([views.index_select(0, timeline.chosen), timeline.asks.T], 1))
-        chosen_appeal, note = chosen.split(_APPEALS, 1)
-        others = appeals.index_select(0, timeline.others.flatten()).view(-1, deck_books, _APPEALS)
-        margins = (others - chosen_appeal[:, None]).relu_()
-
-        # A margin speaks against the book that was passed over, and for the one that was chosen.
-        passed = summed(margins.flatten(1), timeline.asker, seats * count).view(-1, _APPEALS)
-        preferred = summed(
-            margins.sum(1) + 4 * note.relu(), timeline.asker * deck_books + timeline.book, passed.shape[0]
-        )
-        in_play = given.book_row * deck_books + given.book_number
-        places = (in_play + count * deck_books * torch.arange(seats, device=in_play.device)[:, None]).flatten()
-        evidence = torch.cat([passed.index_select(0, places), preferred.index_select(0, places)], 1)
-        now = timeline.latest.index_select(1, in_play).flatten()
-        views_now = pick(timeline.views, now)
-        return torch.cat([views_now, (4 * evidence).log1p().T]).view(self.outputs, seats, -1)
+    def forward(self, timeline: Timeline) -> Tensor:
+        """[seat and book, evidence]: the sum over the seat's asks."""
+        chosen = self.ask_out(leaky(self.ask_in(timeline.asks.T)))
+        pairs = chosen.index_select(0, timeline.pair_ask).addmm_(timeline.pairs.T, self.pair_in.weight.T).relu_()
+        return (4 * summed(pairs, timeline.pair_place, timeline.now.shape[1])).log1p()
 
 
 class _Hidden(NamedTuple):
     books: Tensor  # [book, width]
-    seats: Tensor  # [seat, book, seat_width]
+    seats: Tensor  # [seat and book, seat_width]
 
 
 class _Block(nn.Module):
@@ -80,18 +67,19 @@ class _Block(nn.Module):
         self.book_out = linear(width, width, 0.3)
 
     def forward(self, hidden: _Hidden, table: Tensor, book_row: Tensor, seat_row: Tensor) -> _Hidden:
-        books, seats = normalised(hidden.books), hidden.seats.flatten(0, 1)
-        hands = self.seat_from_hand(summed(seats, seat_row, hidden.seats.shape[0] * table.shape[0]))
-        change = hands.index_select(0, seat_row).addmm_(seats, self.seat_in.weight.T).view_as(hidden.seats)
-        change = (change + self.seat_from_book(books)).relu_()
+        books, players = normalised(hidden.books), self.spec.rules.players
+        hands = self.seat_from_hand(summed(hidden.seats, seat_row, players * table.shape[0]))
+        change = hands.index_select(0, seat_row).addmm_(hidden.seats, self.seat_in.weight.T)
+        change = (_by_seat(change, players) + self.seat_from_book(books)).relu_()
 
-        opponents = change[opponents_of(self.spec.rules)]
-        pooled = [change[0], change[1], opponents.sum(0) / 2]
+        by_seat = change.unbind()
+        pooled = [by_seat[0], by_seat[1], functools.reduce(torch.add, by_seat[opponents_of(self.spec.rules)]) / 2]
         if self.spec.rules.teams:
-            pooled.append(change[2::2].sum(0))
+            pooled.append(functools.reduce(torch.add, by_seat[TEAMMATES]))
         context = self.table_out(leaky(self.table_in(summed(books, book_row, table.shape[0])) + table))
         mixed = context.index_select(0, book_row).addmm_(torch.cat([books, *pooled], 1), self.book_in.weight.T)
-        return _Hidden(torch.addmm(hidden.books, mixed.relu_(), self.book_out.weight.T), hidden.seats + change)
+        books = torch.addmm(hidden.books, mixed.relu_(), self.book_out.weight.T)
+        return _Hidden(books, hidden.seats + change.flatten(0, 1))
 
 
 class _Prospects(NamedTuple):
@@ -126,7 +114,7 @@ def _prospects(spec: NetworkSpec, chance: Tensor, public: Tensor) -> _Prospects:
 
 def _cells(given: ReaderFeatures) -> Tensor:
     """[feature, seat, card, book]."""
-    return torch.cat([torch.stack([given.chance, given.public]), given.passed_over])
+    return torch.stack([given.chance, given.public])
 
 
 class Reader(ClaimScorer):
@@ -141,7 +129,7 @@ class Reader(ClaimScorer):
         depth: The number of residual blocks. Half of them, rounded down, come before the belief is corrected.
     """
 
-    def __init__(self, spec: NetworkSpec, width: int = 64, seat_width: int = 32, depth: int = 3) -> None:
+    def __init__(self, spec: NetworkSpec, width: int = 64, seat_width: int = 24, depth: int = 2) -> None:
         super().__init__(spec, sound_claims=True)
         width, seat_width = whole("width", width, 1, 1024), whole("seat_width", seat_width, 1, 1024)
         blank = self.features(torch.zeros(1, spec.observation_size), torch.zeros(1, spec.actions, dtype=torch.bool))
@@ -149,7 +137,8 @@ class Reader(ClaimScorer):
         self.choices = _Choices(blank.timeline)
         self.table_in = linear(blank.table.shape[1], width)
         self.book_in = nn.Linear(blank.books.shape[0], width)
-        self.seat_in = nn.Linear(blank.seats.shape[0] + self.choices.outputs, seat_width)
+        self.seat_in = nn.Linear(blank.seats.shape[0] + blank.timeline.now.shape[0], seat_width)
+        self.evidence_in = linear(_EVIDENCE, seat_width)
         self.blocks = nn.ModuleList(_Block(spec, width, seat_width) for _ in range(whole("depth", depth, 1, 12)))
 
         self.holder_from_seat = linear(seat_width, _CELL_WIDTH + 1)
@@ -177,7 +166,9 @@ class Reader(ClaimScorer):
 
     def _corrected_belief(self, given: ReaderFeatures, seats: Tensor) -> Tensor:
         """[seat, card, book]. What is certain stays certain."""
-        from_seat = _rows_last(self.holder_from_seat, seats.permute(2, 0, 1))[:, :, None]
+        from_seat = _rows_last(self.holder_from_seat, _by_seat(seats, self.spec.rules.players).permute(2, 0, 1))[
+            :, :, None
+        ]
         cells = leaky(_rows_last(self.holder_in, _cells(given)) + from_seat[:-1])
         weights = given.chance * (_rows_last(self.holder_out, cells)[0] + from_seat[-1]).clamp(-8, 8).exp()
         in_stock = (1 - given.chance.sum(0)).relu() if self.spec.rules.stock_size else 0
@@ -187,10 +178,9 @@ class Reader(ClaimScorer):
         """The last hidden layers, the corrected belief, and what follows from that."""
         seats = given.chance.shape[0]
         seat_row = (given.book_row + table.shape[0] * torch.arange(seats, device=table.device)[:, None]).flatten()
-        seat_features = torch.cat([given.seats, self.choices(given)]).flatten(1)
-        hidden = _Hidden(
-            self.book_in(given.books.T), torch.unflatten(leaky(self.seat_in(seat_features.T)), 0, (seats, -1))
-        )
+        by_seat = self.seat_in(torch.cat([given.seats.flatten(1), given.timeline.now]).T)
+        by_seat = leaky(by_seat.addmm_(self.choices(given.timeline), self.evidence_in.weight.T))
+        hidden = _Hidden(self.book_in(given.books.T), by_seat)
         for block in self.blocks[: len(self.blocks) // 2]:
             hidden = block(hidden, table, given.book_row, seat_row)
 
@@ -198,8 +188,8 @@ class Reader(ClaimScorer):
         chance = self._corrected_belief(given, hidden.seats)
         prospects = _prospects(self.spec, chance.detach(), given.public)
         hidden = _Hidden(
-            hidden.books + self.book_prospects(prospects.books.T),
-            hidden.seats + self.seat_prospects(prospects.seats.flatten(1).T).view_as(hidden.seats),
+            torch.addmm(hidden.books, prospects.books.T, self.book_prospects.weight.T),
+            torch.addmm(hidden.seats, prospects.seats.flatten(1).T, self.seat_prospects.weight.T),
         )
         for block in self.blocks[len(self.blocks) // 2 :]:
             hidden = block(hidden, table, given.book_row, seat_row)
@@ -212,7 +202,7 @@ class Reader(ClaimScorer):
         books = normalised(hidden.books)
         book_score, book_odds, book_rest = self.book_out(books).T
 
-        targets = leaky(self.target_in(hidden.seats[1:]) + self.target_from_book(books))
+        targets = leaky(self.target_in(_by_seat(hidden.seats, rules.players)[1:]) + self.target_from_book(books))
         from_target = _rows_last(self.target_out, targets.permute(2, 0, 1))[:, :, None]
         for_asks, target_score, bystander_swing = from_target.split([_CELL_WIDTH, 1, 1])
         asks = prospects.asks[:, 1:]

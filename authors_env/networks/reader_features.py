@@ -37,7 +37,6 @@ class ReaderFeatures(NamedTuple):
     seats: Tensor  # [feature, seat, book]
     chance: Tensor  # [seat, card, book]: the belief
     public: Tensor  # [seat, card, book]: an onlooker's belief
-    passed_over: Tensor  # [feature, seat, card, book]: how the seat has treated the card when it asked for others
     timeline: Timeline
     claims: Claims | None  # where there are teams
 
@@ -71,8 +70,6 @@ def describe_for_reader(spec: NetworkSpec, planes: Planes) -> ReaderFeatures:
     book_row, book_number = (planes.parts["in_play"].T > 0).nonzero().unbind(1)
     book_places = book_number * count + book_row
     seats = by_seat(book_places, holdings) | by_seat(book_row, _roles(spec, planes))
-
-    timeline = replay(spec, planes)
     return ReaderFeatures(
         torch.stack(list(table_of(spec, planes, standings).values())).T,
         torch.stack(at(book_places, *own.values())),
@@ -81,7 +78,6 @@ def describe_for_reader(spec: NetworkSpec, planes: Planes) -> ReaderFeatures:
         torch.stack(list(seats.values())),
         pick(planes.chance.transpose(1, 2).flatten(2), book_places),
         pick(planes.public.transpose(1, 2).flatten(2), book_places),
-        pick(timeline.cards, book_row * len(rules.deck.books) + book_number),
-        timeline,
+        replay(spec, planes, book_places),
         claims_of(planes, own["claimable"], book_places) if rules.teams else None,
     )

@@ -2,7 +2,7 @@
 
 The belief says which deals are possible, and a player's choices say which are likely. A book looks the same to the
 table from one of its events to the next, so each book has a short list of states: one before its first event, and one
-after each. All the states of a batch lie along one axis, ordered by row, book and time. Running sums along that axis
+after each. All the states of a batch lie along one axis, ordered by book, row and time. Running sums along that axis
 then replay every book at once, with no loop, so that the network still exports.
 
 Checkpoints depend on every line here, and on the order of the names.
@@ -13,183 +13,144 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from authors_env.networks.features import Named, pick, product, sure
-from authors_env.networks.planes import BOOK, DEAL, FADING, FIRST_CLAIM, HIT, LUCKY, Planes
+from authors_env.networks.features import Named, pick
+from authors_env.networks.planes import BOOK, DEAL, FADING, HIT, LUCKY, MISS, Planes
 from authors_env.networks.spec import NetworkSpec
 from authors_env.observation.layout import EVENT_COLUMNS
 
 
 class Timeline(NamedTuple):
-    """A "view" is one seat's prospects in one state of a book. The other tensors index the views."""
+    """The asks of all seats but the observer, each paired with every book that is still in play.
 
-    views: Tensor  # [feature, seat and state]
-    asks: Tensor  # [feature, ask], for the asks in the window
-    asker: Tensor  # [ask]: the seat and the row, as one index
-    book: Tensor  # [ask]
-    chosen: Tensor  # [ask]: the asker's view of that book just before
-    others: Tensor  # [ask, book]: its view of each other book then; one past the last view where there was none
-    latest: Tensor  # [seat, row and book]: each seat's view of each book now
-    cards: Tensor  # [feature, seat, card of the book, row and book]
+    A "view" is what one seat had to go on in one state of a book.
+    """
+
+    asks: Tensor  # [feature, ask]: the asker's view of the book that it chose, and what came of the ask
+    pairs: Tensor  # [feature, pair]: its view of the pair's book at that moment
+    pair_ask: Tensor  # [pair]
+    pair_place: Tensor  # [pair]: the asker and the book, as an index into `now`
+    now: Tensor  # [feature, seat and book]: the latest views
 
 
 class _States(NamedTuple):
     """For each state: where it is, and the event that led to it."""
 
-    row: Tensor
-    book: Tensor
-    time: Tensor  # 0 before the book's first event, and the window's length for the newest event
+    place: Tensor  # the book and the row, as one index
     event: Named
-    at_time: Tensor  # [row, book, time]: the state that the book was in
-    first: Tensor  # the first state of the same row and book
+    at_event: Tensor  # [book, event]: the state that the book was in after the event
+    first: Tensor  # [place]: its first state
     last: Tensor
 
     def so_far(self, values: Tensor) -> Tensor:
-        """The running sum along the last axis, within each row and book."""
+        """The running sum along the last axis, within each book and row."""
         total = values.cumsum(-1)
-        return total - pick(total, self.first)
-
-
-def _one_hot(seat: Tensor, seats: int) -> Tensor:
-    """From [...] to [seat, ...]."""
-    return (seat == torch.arange(seats, device=seat.device).view(-1, *[1] * seat.ndim)).float()
+        return total - pick(total, pick(self.first, self.place))
 
 
 def _is_ask(kind: Tensor) -> Tensor:
     return (kind >= HIT) & (kind <= LUCKY)
 
 
-def _list_states(spec: NetworkSpec, planes: Planes) -> _States:
-    # An empty event before the oldest stands for the start.
-    events = torch.nn.functional.pad(planes.parts["events"], (0, 0, 0, 0, 0, 1))
-    kind, book = (events[:, EVENT_COLUMNS.index(name)] for name in ("kind", "book"))
+def _list_events(planes: Planes) -> Named:
+    """The asks and laid books of each row's hand, oldest first. An empty event before them stands for the start."""
+    window = torch.nn.functional.pad(planes.parts["events"], (0, 0, 0, 0, 0, 1))
+    ages, columns, count = window.shape
+    kind, is_start = window[:, EVENT_COLUMNS.index("kind")], torch.arange(ages, device=window.device) == ages - 1
     in_this_hand = (kind == DEAL).float().cumsum(0) == 0
-    changes_a_book = in_this_hand & (_is_ask(kind) | (kind == BOOK) | (kind >= FIRST_CLAIM))
-    changed = torch.where(changes_a_book, book, -1).flip(0).T
-
-    window, count = events.shape[0] - 1, events.shape[2]
-    books = torch.arange(len(spec.rules.deck.books), device=kind.device)
-    is_start = torch.arange(window + 1, device=kind.device) == 0
-    begins = (changed.contiguous()[:, None] == books[:, None]) | is_start
-    row, book, time = begins.nonzero().unbind(1)
-    at_time = (begins.flatten().int().cumsum(0, dtype=torch.int32) - 1).view_as(begins)
-
-    place = (window - time) * count + row
-    event = dict(zip(EVENT_COLUMNS, pick(events.transpose(0, 1).flatten(1), place), strict=True))
-    first, last = (pick(at_time[:, :, end].flatten().long(), row * books.shape[0] + book) for end in (0, -1))
-    return _States(row, book, time, event, at_time, first, last)
+    row, time = (in_this_hand & (_is_ask(kind) | (kind == BOOK)) | is_start[:, None]).flip(0).T.nonzero().unbind(1)
+    age = ages - 1 - time
+    places = (age * columns + torch.arange(columns, device=row.device)[:, None]) * count + row
+    events = dict(zip(EVENT_COLUMNS, pick(window.flatten(), places.flatten()).view(columns, -1), strict=True))
+    return events | {"row": row, "age": age.float()}
 
 
-class _Cards(NamedTuple):
-    """[seat, card, state], or without the seat. All but `held` is as the table saw it in that state."""
-
-    named: Tensor  # [card, state]: what the event asked for
-    hidden: Tensor  # [card, state]: nobody has been seen to get it
-    shown: Tensor  # the seat got it last
-    possible: Tensor  # it is hidden, and the seat has not been seen to lack it
-    held: Tensor  # with hindsight, the chance that the seat held it then
-
-
-def _follow_cards(spec: NetworkSpec, planes: Planes, states: _States) -> _Cards:
-    rules, event = spec.rules, states.event
-    kind, seat, other = event["kind"], event["seat"], event["other"]
-    bit_values = 2.0 ** torch.arange(rules.deck.book_size, device=kind.device)[:, None]
-    named = (event["cards"] / bit_values).floor() % 2
-
-    # Laying a book shows its cards, as if the seat got them from itself. A lucky card comes from the stock.
-    moves = named * ((kind == HIT) | (kind == LUCKY)) + (kind == BOOK)
-    giver = torch.where(kind == LUCKY, rules.players, other)
-    times_moved = states.so_far(moves)
-    first_move = moves * (times_moved == 1)
-    # Seats are counted from 1 in these sums, so that 0 is nobody.
-    holder = states.so_far(moves * (seat - giver) + first_move * (giver + 1)) - 1
-    first_holder = pick(states.so_far(first_move * (giver + 1)), states.last) - 1
-    hidden, shown = (times_moved == 0).float(), _one_hot(holder, rules.players)
-
-    lacking = _one_hot(other, rules.players) * _is_ask(kind)
-    if rules.ask == "card" and not rules.bluff:
-        lacking = lacking + _one_hot(seat, rules.players) * _is_ask(kind)
-    lacks = states.so_far(lacking[:, None] * (named if rules.ask == "card" else torch.ones_like(named)))
-
-    believed = pick(planes.chance.transpose(1, 2).flatten(2), states.book * planes.chance.shape[3] + states.row)
-    dealt = torch.addcmul(_one_hot(first_holder, rules.players), believed, (first_holder < 0).float())
-    return _Cards(named, hidden, shown, hidden * (lacks == 0), torch.addcmul(shown, hidden, dealt))
+def _list_states(events: Named, books: int, count: int) -> _States:
+    begins = (events["book"] == torch.arange(books, device=events["row"].device)[:, None]) | (events["kind"] == 0)
+    book, index = begins.nonzero().unbind(1)
+    event = {name: pick(events[name], index) for name in ("kind", "seat", "other", "cards", "row", "age")}
+    first = (event["kind"] == 0).nonzero()[:, 0]
+    last = torch.cat([first[1:], first.new_full((1,), book.shape[0])]) - 1
+    at_event = (begins.flatten().cumsum(0) - 1).view_as(begins)
+    return _States(book * count + event["row"], event, at_event, first, last)
 
 
-def _catch_chance(cards: _Cards, candidates: Tensor) -> Tensor:
-    """[seat, card, state]: that the seat's ask would hit, if a hidden card is with one of the other `candidates`."""
-    others = candidates.sum(0) - candidates
-    return (1 - cards.hidden) - cards.shown + others.clamp(max=1) / others.clamp(min=1)
+class _Counts(NamedTuple):
+    """For each state, numbers of the book's cards."""
+
+    moved: Tensor  # those that the event's seat got
+    moved_again: Tensor  # those of them that had been seen to move before
+    narrowed: Tensor  # those that have never moved, and have been asked for in vain
 
 
-def _views(states: _States, cards: _Cards, entered: Tensor, catch: Tensor) -> Named:
-    """[seat, state]: how well an ask in the book would have gone for the seat."""
-    scale = 2 / cards.hidden.shape[0]
-    askers = entered.sum(0)
-    missing, shown = 1 - cards.held, cards.shown.sum(1)
-    catch_from_askers = torch.maximum(catch, _catch_chance(cards, cards.possible * entered[:, None]))
-    just_hit = _one_hot(states.event["seat"], entered.shape[0]) * (states.event["kind"] == HIT)
+def _count_cards(spec: NetworkSpec, states: _States) -> _Counts:
+    kind = states.event["kind"]
+    shifted = (states.event["cards"] / 2.0 ** torch.arange(spec.rules.deck.book_size + 1).to(kind)[:, None]).floor()
+    named = shifted[:-1] - 2 * shifted[1:]  # the bits of `cards`, as [card, state]
+    moves = named * ((kind == HIT) | (kind == LUCKY)).float()
+    times_moved, misses = states.so_far(moves), states.so_far(named * (kind == MISS).float())
+    narrowed = (1 - times_moved).relu() * misses.clamp(max=1)
+    return _Counts(moves.sum(0), (moves * (times_moved - 1).clamp(max=1)).sum(0), narrowed.sum(0))
+
+
+def _views(spec: NetworkSpec, planes: Planes, states: _States) -> Named:
+    """[seat, state]. All but `held`, and what follows from it, is as the table saw it in that state."""
+    size, kind = spec.rules.deck.book_size, states.event["kind"]
+    seats = torch.arange(spec.rules.players).to(kind)[:, None]
+    # These are one-hot. A comparison would be slower, since its result has to be converted.
+    asker, asked = ((1 - (states.event[name] - seats).abs()).relu() for name in ("seat", "other"))
+    hit, missed = (kind == HIT).float(), _is_ask(kind).float() * (kind != HIT)
+    moved, moved_again, narrowed = _count_cards(spec, states)
+    gained = states.so_far(asker * (moved - size * (kind == BOOK)) - asked * (hit * moved))
+    shown = states.so_far(asker * moved - asked * (hit * moved_again))
+    entered = states.so_far(asker * (hit + missed)).clamp(max=1)
+
+    # With hindsight, the seat held what it is believed to hold now, less what it has gained since.
+    dealt = planes.chance.sum(2).flatten(1) - pick(gained, states.last)
+    held = torch.maximum(pick(dealt, states.place) + gained, shown)
+    elsewhere, askers, holds_any = shown.sum(0) - shown, entered.sum(0), held.clamp(max=1)
     return {
-        "shown": shown * scale,
-        "shown_elsewhere": (shown.sum(0) - shown) * scale,
-        "possible": cards.possible.sum(1) * scale,
-        "held": cards.held.sum(1) * scale,
-        "surely_held": sure(cards.held).sum(1) * scale,
-        "holds_any": 1 - product(missing, 1),
+        "held": held * (2 / size),
+        "holds_any": holds_any,
+        "completing": 2 * holds_any * (held + elsewhere - size).clamp(max=0).exp(),
+        "shown": shown * (2 / size),
+        "shown_elsewhere": elsewhere * (2 / size),
         "entered": entered,
         "other_askers": (askers - entered) / 2,
-        "untouched": (askers == 0).float().expand_as(entered),
-        "just_hit": just_hit,
-        "best_catch": (catch * missing).amax(1),
-        "completing": 2 * product(torch.addcmul(cards.held, missing, catch), 1),
-        "completing_from_askers": 2 * product(torch.addcmul(cards.held, missing, catch_from_askers), 1),
-        "completing_as_seen": 2 * product(cards.shown + catch_from_askers, 1),
+        "untouched": (1 - askers).relu().expand_as(held),
+        "just_hit": asker * hit,
+        "missed": states.so_far(asker * missed).clamp(max=2),
+        "denied": states.so_far(asked * missed).clamp(max=2),
+        "narrowed": narrowed.expand_as(held),
     }
 
 
-def _cards_passed_over(named: Tensor, catch: Tensor, place: Tensor, places: int) -> Tensor:
-    """[feature, card, place], from [card, ask]. Who asks for a hard card before an easy one probably holds that."""
-    easier_by = catch - (catch * named).amax(0)
-    by_ask = torch.stack([1 - named, 3 * easier_by, (easier_by >= 0) * (1 - named)])
-    empty = by_ask.new_zeros(*by_ask.shape[:2], places)
-    return empty.scatter_reduce(2, place.expand_as(by_ask), by_ask, "amax")
+def replay(spec: NetworkSpec, planes: Planes, book_places: Tensor) -> Timeline:
+    """The timeline of each row's hand. One longer than the window is replayed from the oldest event that is left.
 
+    `book_places` lists the books in play, by their places in a plane of [book, row].
+    """
+    events, in_play = _list_events(planes), planes.parts["in_play"]
+    books, count = in_play.shape
+    states = _list_states(events, books, count)
+    views = torch.stack(list(_views(spec, planes, states).values()))
 
-def replay(spec: NetworkSpec, planes: Planes) -> Timeline:
-    """The timeline of each row's hand. One longer than the window is replayed from the oldest event that is left."""
-    states = _list_states(spec, planes)
-    cards = _follow_cards(spec, planes, states)
-    seats, (count, books, times) = spec.rules.players, states.at_time.shape
-    kind, total = states.event["kind"], states.row.shape[0]
-    asking = _one_hot(states.event["seat"], seats) * _is_ask(kind)
-    entered, catch = states.so_far(asking).clamp(max=1), _catch_chance(cards, cards.possible)
+    def view_before(event: Tensor, book: Tensor) -> Tensor:
+        state = pick(states.at_event.flatten(), book * states.at_event.shape[1] + event - 1)
+        return pick(views.flatten(1), pick(events["seat"], event).long() * views.shape[2] + state)
 
-    after = _is_ask(kind).nonzero()[:, 0]
-    row, book, time, seat = (pick(each, after) for each in (*states[:3], states.event["seat"].long()))
-    chosen = seat * total + after - 1
-    all_books = torch.arange(books, device=row.device)
-    then = pick(states.at_time.flatten(), ((row * books * times + time)[:, None] + all_books * times).flatten()).long()
-    is_gone = pick((kind == BOOK) | (kind >= FIRST_CLAIM), then).view(-1, books)
-    others = torch.where(
-        is_gone | (all_books == book[:, None]), seats * total, then.view(-1, books) + seat[:, None] * total
-    )
+    ask = (_is_ask(events["kind"]) & (events["seat"] > 0)).nonzero()[:, 0]
+    kind, row, seat, book, age = (pick(events[name], ask) for name in ("kind", "row", "seat", "book", "age"))
+    outcome = torch.stack([(kind == HIT).float(), FADING**age, (age / 32).clamp(max=2)])
 
-    named, its_catch = pick(cards.named, after), pick(catch.transpose(0, 1).flatten(1), chosen)
-    age = times - 1 - time
-    asks = {
-        "hit": (pick(kind, after) == HIT).float(),
-        "catch": (its_catch * named).amax(0),
-        "recent": FADING**age,
-        "age": (age / 32).clamp(max=2),
-    }
-    now = states.at_time[:, :, -1].flatten().long()
-    passed = _cards_passed_over(named, its_catch, (seat * count + row) * books + book, seats * count * books)
+    pair_book, pair_ask = pick(in_play, row).nonzero().unbind(1)
+    is_chosen = (pair_book == pick(book, pair_ask)).float()
+    listed = torch.arange(book_places.shape[0], device=row.device)
+    place_in_list = listed.new_zeros(books * count).scatter(0, book_places, listed)
+    pair_number = pick(place_in_list, pair_book * count + pick(row, pair_ask))
     return Timeline(
-        torch.stack(list(_views(states, cards, entered, catch).values())).flatten(1),
-        torch.stack(list(asks.values())),
-        seat * count + row,
-        book,
-        chosen,
-        others,
-        now + total * torch.arange(seats, device=row.device)[:, None],
-        passed.unflatten(2, (seats, -1)).transpose(1, 2),
+        torch.cat([view_before(ask, book.long()), outcome]),
+        torch.cat([view_before(pick(ask, pair_ask), pair_book), is_chosen[None]]),
+        pair_ask,
+        pick(seat.long(), pair_ask) * listed.shape[0] + pair_number,
+        pick(views, pick(states.last, book_places)).flatten(1),
     )

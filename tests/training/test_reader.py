@@ -13,7 +13,7 @@ from authors_env.observation.layout import Encoding
 pytestmark = pytest.mark.usefixtures("as_in_a_run")
 
 DATA = Path(__file__).parents[1] / "data"
-SHOWN, HELD, SURELY_HELD, ENTERED = 0, 3, 4, 6  # among a view's features
+HELD, SHOWN, SHOWN_ELSEWHERE, ENTERED, NARROWED, IS_CHOSEN = 0, 3, 4, 5, 11, 12  # among a view's features
 
 
 def played(rules, moves, seed=1, deck=None):
@@ -25,33 +25,38 @@ def played(rules, moves, seed=1, deck=None):
     return game, hands
 
 
-@pytest.mark.parametrize(("preset", "moves"), [("authors", 45), ("authors-asked", 30), ("authors", 1000)])
+@pytest.mark.parametrize(("preset", "moves"), [("authors", 45), ("authors-asked", 30), ("authors", 60)])
 def test_the_timeline_has_each_ask_beside_what_its_seat_had_then(preset, moves):
     game, hands = played(Rules(preset), moves)
     deck, spec = game.rules.deck, network_spec(preset, history_length=200)
     observation = torch.from_numpy(game.view(0).observation(history_length=200))[None]
-    timeline = replay(spec, split_observation(spec, observation))
     books = [set(deck.cards[first : first + 4]) for first in range(0, 52, 4)]
+    in_play = [book for book in range(13) if any(books[book] & set(game.hand(seat)) for seat in range(4))]
+    assert 0 < len(in_play) < 13
+    timeline = replay(spec, split_observation(spec, observation), torch.tensor(in_play))
 
     asks = [event for event in game.history if isinstance(event, Ask)]
     book_of = [deck.cards.index(ask.wanted) // 4 for ask in asks]
-    in_the_timelines_order = sorted(range(len(asks)), key=book_of.__getitem__)
-    assert timeline.book.tolist() == sorted(book_of)
-    for place, time in enumerate(in_the_timelines_order):
-        seat = asks[time].seat
-        assert timeline.asker[place] == seat
-        caught = {card for ask in asks[:time] for card in ask.given}
-        in_play = set().union(*hands[time])
-        for book, cards in enumerate(books):
-            view = timeline.chosen[place] if book == book_of[time] else timeline.others[place, book]
-            assert (view == timeline.views.shape[1]) == (not cards & in_play)
-            if cards & in_play:
-                features, held = timeline.views[:, view], hands[time][seat] & cards
-                assert features[SHOWN] * 2 == len(held & caught)
-                assert features[ENTERED] == any(asks[at].seat == seat and book_of[at] == book for at in range(time))
-                assert features[SURELY_HELD] * 2 <= len(held)
-                if game.over or seat == 0:
-                    assert features[HELD] * 2 == pytest.approx(len(held))
+    times = [time for time, ask in enumerate(asks) if ask.seat != 0]
+
+    def check(view, time, book):
+        seat, earlier = asks[time].seat, [ask for ask, its in zip(asks[:time], book_of, strict=False) if its == book]
+        caught, held = {card for ask in earlier for card in ask.given}, hands[time][seat] & books[book]
+        assert view[SHOWN] * 2 == len(held & caught)
+        assert view[SHOWN_ELSEWHERE] * 2 == len(caught - held)
+        assert view[ENTERED] == any(ask.seat == seat for ask in earlier)
+        assert view[NARROWED] == len({ask.wanted for ask in earlier} - caught)
+        if book not in in_play:  # then hindsight is perfect
+            assert view[HELD] * 2 == pytest.approx(len(held))
+
+    for view, time in zip(timeline.asks.T, times, strict=True):
+        check(view, time, book_of[time])
+    pairs = [(number, ask) for number in range(len(in_play)) for ask in range(len(times))]
+    assert timeline.pair_ask.tolist() == [ask for _, ask in pairs]
+    assert timeline.pair_place.tolist() == [asks[times[ask]].seat * len(in_play) + number for number, ask in pairs]
+    for view, (number, ask) in zip(timeline.pairs.T, pairs, strict=True):
+        check(view, times[ask], in_play[number])
+        assert view[IS_CHOSEN] == (in_play[number] == book_of[times[ask]])
 
 
 def logits_of(checkpoint, view):
