@@ -66,7 +66,11 @@ class Seating:
         self.tables.start(rows, deal_keys, agent_keys, self._drivers[np.asarray(lineups)])
 
     def play(
-        self, actions: Rows | None = None, rows: Rows | None = None, on_end: Callable[[Rows], object] | None = None
+        self,
+        actions: Rows | None = None,
+        rows: Rows | None = None,
+        on_end: Callable[[Rows], object] | None = None,
+        may_wait: int = 0,
     ) -> None:
         """Play the caller's actions and then the agents' moves, until each game is over or waits on the caller.
 
@@ -74,6 +78,7 @@ class Seating:
             actions: A legal action or WAIT for every row of the batch. With None, all wait.
             rows: The games to play; by default, all.
             on_end: Is called with the rows whose games are over, as soon as they are, and once for each.
+            may_wait: How many of the games may be left waiting on an agent, until a later call.
 
         Raises:
             AgentFailure: An agent raised an exception or made an illegal move, which was not played.
@@ -90,6 +95,8 @@ class Seating:
             movers = self.lineups[rows, tables.turn[rows]]
             waiting = ~over & (movers != CALLER)
             rows, movers = rows[waiting], movers[waiting]
+            if len(rows) <= may_wait:
+                return
             actions = tables.waiting()
             for index in self._asked_next(np.unique(movers).tolist()):
                 its_rows = rows[movers == index]

@@ -149,9 +149,12 @@ class BatchEnv(WithOpponents):
 
         If any action is refused, no game moves.
         """
+        return self._step(actions)
+
+    def _step(self, actions: ArrayLike, ignored: Flags | None = None) -> BatchStep:
         episodes = self._episodes
         episodes.require_open()
-        checked, replaced = episodes.checked(actions)
+        checked, replaced = episodes.checked(actions, ignored)
         self._keeps_streams = True
         step = self._outputs()
         if episodes.seating.agents:

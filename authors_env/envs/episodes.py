@@ -46,6 +46,7 @@ class Episodes:
     Attributes:
         seats: The learner's seat in each game. Where the caller plays a whole side, one of its seats.
         ready: Whether every game is over or waits on the caller, which only a reset brings about after a failure.
+        may_wait: How many games a step, or a deal, may leave waiting on an agent. Only a trainer allows any.
     """
 
     def __init__(
@@ -78,6 +79,7 @@ class Episodes:
         self.seats = np.zeros(self.count, np.int64)
         self.fixed_seat: int | None = None
         self.ready = False
+        self.may_wait = 0
         self._agent_streams = np.zeros(self.count, np.int64)
 
     def fix_seat(self, seat: int | None) -> None:
@@ -102,10 +104,10 @@ class Episodes:
             raise AuthorsError("the given game fixes the decks of later hands, which only the PettingZoo forms deal")
         self.ready = False
         who = "the learner" if self.seating.agents else "anyone"
-        for _ in range(MAX_REDEALS):
+        for redeals in range(MAX_REDEALS):
             self._deal_once(rows, given)
             if self.seating.agents:
-                self.seating.play(rows=rows)
+                self.seating.play(rows=rows, may_wait=0 if redeals else self.may_wait)
             rows = rows[self.tables.over[rows]]
             if not len(rows):
                 self.ready = True
@@ -182,7 +184,7 @@ class Episodes:
         """Play legal actions, and the agents' moves after them. The rewards are [game, seat]."""
         # An agent that fails leaves games half played, and only a reset mends that.
         self.ready = False
-        self.seating.play(actions)
+        self.seating.play(actions, may_wait=self.may_wait)
         self.ready = True
         rewards, over, truncated = self.tables.collect(self.settings.weights, self.tables.all_rows)
         return Outcome(rewards, self.settings.terminated(over, truncated), truncated)

@@ -6,6 +6,7 @@ import torch
 from small_runs import TRAINERS, small, weights
 
 from authors_env import evaluate, load_checkpoint
+from authors_env.agents.seating import CALLER
 from authors_env.networks.checkpoint import untrained
 from authors_env.networks.factory import NetworkFactory
 from authors_training import train
@@ -40,6 +41,18 @@ def with_advantages(rollouts, steps, gae_lambda=1.0):
     targets, paid_since = estimate_advantages(steps, 1.0, gae_lambda)
     rollouts.carry_over(steps, [each.complete for each in targets], paid_since)
     return targets
+
+
+def advantages_of(steps, targets):
+    """The advantage of each complete decision, by its game, its value and its move's probability."""
+    return {
+        (int(game), float(value), float(log_probability)): float(advantage)
+        for step, each in zip(steps, targets, strict=True)
+        for game, value, log_probability, advantage, complete in zip(
+            step.decisions.game, step.decisions.value, step.decisions.log_probability, *each, strict=True
+        )
+        if complete
+    }
 
 
 def tables_of(**settings):
@@ -81,6 +94,35 @@ def test_every_move_of_a_learner_is_learnt_from(game):
     waiting = sum(len(step.decisions.game) for step in learner.rollouts[0].collect(0))
     assert learner.steps + waiting == 20 * 3 * 16
     assert waiting <= 16 * learner.config.rules.sides
+
+
+@pytest.mark.usefixtures("as_in_a_run")
+def test_games_wait_on_a_network_so_that_it_is_asked_seldom_and_for_many_at_once():
+    rollouts = learner_of(small(games=64, opponents=["past"], ranks=6)).rollouts[0]
+    seating, sizes = rollouts.env._episodes.seating, []
+    ask = seating.ask
+    seating.ask = lambda agent, rows: sizes.append(len(rows)) or ask(agent, rows)
+    for _ in range(30):
+        its_seats = (seating.lineups == CALLER).argmax(1)
+        decisions = rollouts.collect(1)[0].decisions
+        assert len(decisions.game) >= 32
+        assert decisions.seat.tolist() == its_seats[decisions.game].tolist()
+    assert np.percentile(sizes, 10) > 16
+
+
+@pytest.mark.usefixtures("as_in_a_run")
+def test_a_decision_keeps_its_observation_and_its_pay_while_its_game_waits():
+    config = small(opponents=["self", "past"], mixed_tables=True, ranks=5, **{"network.name": "gru"})
+    rollouts, played, learnt = learner_of(config).rollouts[0], [], {}
+    for _ in range(20):
+        steps = [step for step in rollouts.collect(3) if len(step.decisions.game)]
+        played += steps[-3:]
+        for step, replayed in zip(steps, replay_memories(rollouts.network, steps, 4), strict=True):
+            torch.testing.assert_close(replayed.values, step.decisions.value)
+        learnt |= advantages_of(steps, with_advantages(rollouts, steps, 0.0))
+    in_one_rollout = advantages_of(played, estimate_advantages(played, 1.0, 0.0)[0])
+    assert len(learnt) > 600
+    assert learnt == pytest.approx(in_one_rollout, abs=1e-5)
 
 
 @pytest.mark.usefixtures("as_in_a_run")

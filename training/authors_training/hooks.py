@@ -57,7 +57,7 @@ class Hooks:
         """Return the rewards to learn from, as [env, seat], in place of `step.rewards`.
 
         Args:
-            step: What the games' latest step returned.
+            step: What the games' latest step returned. A game that waits on a network opponent shows that seat's turn.
         """
         return step.rewards
 

@@ -15,7 +15,6 @@ from torch import nn
 
 from authors_env.agents.names import make_agent
 from authors_env.agents.network import NetworkAgent
-from authors_env.envs.batch import BatchEnv
 from authors_env.networks.checkpoint import Checkpoint, first_weights_seed
 from authors_env.networks.contract import forecasts, remembers
 from authors_env.networks.factory import NetworkFactory
@@ -27,6 +26,7 @@ from authors_training.advantages import estimate_advantages
 from authors_training.cluster import Cluster
 from authors_training.config import Config
 from authors_training.config_types import PAST
+from authors_training.games import LearnersGames
 from authors_training.hooks import Hooks
 from authors_training.hyperparameters import IMITATION
 from authors_training.learner import Learner, Tensors, optimiser_for, prefixed, refuse_unless_it_trains, under
@@ -92,7 +92,7 @@ class PpoLearner(Learner):
             checkpoint = Checkpoint(self._past_networks[-1], rules, config.encoding, {})
             past = NetworkAgent(checkpoint, rules, stream_key(seed, PAST), name=PAST, sample=config.self_play.sample)
             opponents, partner = ([past if name == PAST else name for name in names] for names in (opponents, partner))
-        env = BatchEnv(
+        env = LearnersGames(
             rules,
             games,
             seed,

@@ -10,13 +10,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from authors_env.envs.batch import BatchEnv
 from authors_env.errors import AuthorsError
 from authors_env.networks.contract import Prepared, initial_state, prepare, remembers, sample
 from authors_env.networks.modules import device_of
 from authors_env.networks.spec import NetworkSpec
 from authors_env.networks.stalling import without_stalling
+from authors_env.tables.tables import Rows
 from authors_training.forecasts import answer_noise, predict, true_hits, true_holders
+from authors_training.games import LearnersGames
 from authors_training.hooks import Hooks
 from authors_training.learner import Diverged, Stopwatch
 from authors_training.teacher import Teacher
@@ -30,7 +31,7 @@ class Decisions(NamedTuple):
 
     game: Tensor
     seat: Tensor
-    observation: Tensor
+    observation: Tensor  # for the `loss` hook only
     mask: Tensor
     state: Tensor  # the seat's memory before the decision
     action: Tensor
@@ -71,7 +72,7 @@ class Rollouts:
 
     def __init__(
         self,
-        env: BatchEnv,
+        env: LearnersGames,
         network: nn.Module,
         generator: np.random.Generator,
         stopwatch: Stopwatch,
@@ -85,9 +86,13 @@ class Rollouts:
         self._generator, self._stopwatch, self._hooks = generator, stopwatch, hooks
         self._forecasting = forecasting
         self._device = device_of(network)
-        self._latest = env.reset()
+        self._latest = env.start()
         self._states = self._first_states(env.num_envs) if remembers(network) else None
         self._carried_over: list[Step] = []
+        # Only a side's last decision can be carried over, so only its observation is kept: [game, side, :].
+        self._last_observed = torch.zeros(
+            env.num_envs, env.rules.sides, self.spec.observation_size, device=self._device
+        )
 
     def _tensor(self, array: NDArray[np.generic]) -> Tensor:
         return torch.from_numpy(array).to(self._device)
@@ -99,12 +104,14 @@ class Rollouts:
         assert states is not None
         return torch.unflatten(states, 0, (games, seats)).clone()
 
-    def _decide(self) -> tuple[Decisions, Prepared]:
-        latest, count = self._latest, self.env.num_envs
-        game, seat = torch.arange(count, device=self._device), self._tensor(latest.seat)
-        observation = self._tensor(latest.observation)
-        mask = without_stalling(self.spec, observation, self._tensor(latest.action_mask.view(np.bool_)))
+    def _decide(self, rows: Rows) -> tuple[Decisions, Prepared]:
+        latest, count = self._latest, len(rows)
+        chosen = slice(None) if count == self.env.num_envs else rows  # a slice copies nothing
+        game, seat = self._tensor(rows), self._tensor(latest.seat[chosen])
+        observation = self._tensor(latest.observation[chosen])
+        mask = without_stalling(self.spec, observation, self._tensor(latest.action_mask[chosen].view(np.bool_)))
         unused = observation.new_zeros(count, 0)
+        self._last_observed[game, seat % self.spec.rules.sides] = observation
 
         state = None if self._states is None else self._states[game, seat]
         features = prepare(self.network, observation, mask)
@@ -117,19 +124,19 @@ class Rollouts:
 
         labels, played = unused, probabilities
         if self.teacher:
-            labels = self.teacher.label(mask)
-            played = torch.where(self._tensor(self.teacher.plays())[:, None], labels, probabilities)
+            labels = self.teacher.label(rows, mask)
+            played = torch.where(self._tensor(self.teacher.plays(rows))[:, None], labels, probabilities)
         action = sample(played, self._tensor(self._generator.random(count, np.float32)))
 
         needs_holders = self._forecasting or self._hooks.overrides("loss")
-        holders = self._tensor(true_holders(self.env.tables)) if needs_holders else unused
+        holders = self._tensor(true_holders(self.env.tables)[chosen]) if needs_holders else unused
         surprise, noise = unused, torch.zeros_like(prediction.values)
         if prediction.forecast:
             surprise, noise = answer_noise(prediction.forecast, action, true_hits(self.spec.rules, holders))
         decisions = Decisions(
             game=game,
             seat=seat,
-            observation=observation,
+            observation=observation if self._hooks.overrides("loss") else unused,
             mask=mask,
             state=unused if state is None else state,
             action=action,
@@ -166,10 +173,11 @@ class Rollouts:
         """The decisions that were carried over from the last rollout, and then `length` new steps."""
         steps, self._carried_over = self._carried_over, []
         for _ in range(length):
+            rows = self.env.on_turn()
             with self._stopwatch("inference"):
-                decisions, features = self._decide()
+                decisions, features = self._decide(rows)
             with self._stopwatch("environment"):
-                self._latest = self.env.step(decisions.action.cpu().numpy())
+                self._latest = self.env.move(rows, decisions.action.cpu().numpy())
                 ended = self._latest.terminated | self._latest.truncated
                 steps.append(Step(decisions, features, self._rewards(), ended))
             if self.teacher:
@@ -192,6 +200,7 @@ class Rollouts:
         games, sides, _ = paid_since.shape
         for side in range(sides):
             decisions = waiting.select((waiting.seat % sides == side).nonzero()[:, 0])
-            features = prepare(self.network, decisions.observation, decisions.mask) if len(decisions.game) else None
+            observation = self._last_observed[decisions.game, side]
+            features = prepare(self.network, observation, decisions.mask) if len(observation) else None
             rewards = paid_since * (np.arange(sides) == side)[:, None]
             self._carried_over.append(Step(decisions, features, rewards, np.zeros(games, np.bool_)))

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from authors_env.agents.base import Agent
 from authors_env.agents.seating import Seating
-from authors_env.tables.tables import Tables
+from authors_env.tables.tables import Rows, Tables
 
 
 class Teacher:
@@ -34,17 +34,16 @@ class Teacher:
         draws = self._generator.random((games.sum(), self._tables.rules.players))
         self._its_seats[games] = draws >= self._student_share
 
-    def plays(self) -> NDArray[np.bool_]:
-        """For each game, whether the teacher has the seat on turn."""
-        return np.asarray(self._its_seats[self._tables.all_rows, self._tables.turn])
+    def plays(self, rows: Rows) -> NDArray[np.bool_]:
+        """For each of these games, whether the teacher has the seat on turn."""
+        return np.asarray(self._its_seats[rows, self._tables.turn[rows]])
 
-    def label(self, mask: Tensor) -> Tensor:
-        """[game, action]: the teacher's probabilities, or if it cannot say, 1 for its move.
+    def label(self, rows: Rows, mask: Tensor) -> Tensor:
+        """[row, action]: the teacher's probabilities, or if it cannot say, 1 for its move.
 
         The student's `mask` lacks the asks that would stall the hand. Where the teacher wants only those, every
         other action is as good.
         """
-        rows = self._tables.all_rows
         if self.agent.has_probabilities:
             labels = torch.from_numpy(self.agent.batch_probabilities(self._tables, rows))
         else:
