@@ -8,7 +8,7 @@ from authors_env import Result, Rules, evaluate
 from authors_env.rules import PRESETS
 
 SEED = 2026  # no champion trained on it
-GAMES, TIMED_GAMES = 1200, 300
+GAMES, TIMED_GAMES = 1200, 2000
 PLAYERS = sorted({players for preset in PRESETS.values() for players in preset.player_counts})
 
 

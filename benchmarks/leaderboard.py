@@ -58,9 +58,7 @@ class Row(NamedTuple):
 def rows_of(game: str, demo: Sequence[Path]) -> list[Row]:
     """The rows of one preset. The weak baselines, which cost as much to measure as a champion, play only at Authors."""
     champion, first_champion = champion_path(Rules(game)), champion_path(Rules(game), version=0)
-    rows = [Row(game, "champion", [champion]), Row(game, UNTRAINED)]
-    if champion != first_champion:
-        rows.append(Row(game, "champion-v0", [first_champion]))
+    rows = [Row(game, "champion", [champion]), Row(game, UNTRAINED), Row(game, "champion-v0", [first_champion])]
     if game == "authors":
         rows.append(Row(game, DEMO, [run / "final.safetensors" if run.is_dir() else run for run in demo]))
     return rows + [Row(game, name) for name in (BASELINES if game == "authors" else ("counter", "closer"))]

@@ -303,8 +303,7 @@ def champion_path(rules: Rules, version: int | None = None) -> Path:
     """The file of `champion` for the preset of `rules`, or with `version=0` that of `champion-v0`."""
     whole("a champion's version", version or 0, 0, 0)
     folder = Path(str(resources.files("authors_env.checkpoints")))
-    name = f"{rules.game}.safetensors"
-    path = folder / "v1" / name if version is None and (folder / "v1" / name).exists() else folder / name
+    path = (folder / "v1" if version is None else folder) / f"{rules.game}.safetensors"
     if not path.exists():
         raise AuthorsError(f"no champion is installed for {rules.game}: {path} is missing")
     return path

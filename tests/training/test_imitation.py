@@ -4,7 +4,7 @@ import torch
 from small_runs import rows, small
 from test_ppo import learner_of
 
-from authors_env import BatchEnv, load_checkpoint, make_agent
+from authors_env import AuthorsError, BatchEnv, load_checkpoint, make_agent
 from authors_training import train
 from authors_training.teacher import Teacher
 
@@ -46,9 +46,9 @@ def test_a_label_has_no_move_that_the_guard_against_stalling_took_away():
     env = BatchEnv("authors", 2, seed=0)
     teacher = Teacher(make_agent(LastMove), env.tables, 0, np.random.default_rng(0))
     mask = torch.from_numpy(env.reset().action_mask).bool()
-    wanted = teacher.label(mask).argmax(1)
+    wanted = teacher.label(np.arange(2), mask).argmax(1)
     mask[0, wanted[0]] = False
-    labels = teacher.label(mask)
+    labels = teacher.label(np.arange(2), mask)
     assert torch.equal(labels[0], mask[0] / mask[0].sum())
     assert labels[1, wanted[1]] == 1
 
@@ -58,3 +58,24 @@ def test_a_network_with_a_memory_imitates_at_several_tables_of_mixed_styles(tmp_
     train(imitating("closer", **styles, **{"network.name": "gru"}), tmp_path / "memory", progress=False)
     train(imitating("closer", **styles, tables=[4, 6]), tmp_path / "tables", progress=False)
     assert all(float(rows(tmp_path / name)[-1]["kl"]) > 0 for name in ("memory", "tables"))
+
+
+def test_self_play_is_drawn_towards_its_anchor_which_never_plays():
+    def last_kl(weight):
+        settings = {"game": "go-fish", "ranks": 6, "games": 64, "steps": 1e6, "learning_rate": 0.02}
+        learner = learner_of(small(anchor="greedy", anchor_weight=weight, opponents=["self", "past"], **settings))
+        assert not learner.rollouts[0].teacher.plays(np.arange(64)).any()
+        return [learner.iterate() for _ in range(10)][-1]["kl"]
+
+    assert last_kl(10) < last_kl(0) / 2
+
+
+def test_a_run_has_met_its_anchor_and_whom_that_met(tmp_path):
+    anchor = train(small(opponents=["counter"], steps=1), tmp_path / "anchor", progress=False)
+    trained = load_checkpoint(train(small(anchor=anchor, steps=1), tmp_path / "run", progress=False))
+    assert [each["name"] for each in trained.training["met"]] == [str(anchor), "counter"]
+
+
+def test_a_student_takes_no_anchor():
+    with pytest.raises(AuthorsError, match="anchor is for trainer = 'self-play'"):
+        imitating("greedy", anchor="counter")

@@ -124,6 +124,8 @@ class Config:
     def _check_trainer(self) -> None:
         if self.trainer == IMITATION and self.imitation.teacher == "":
             raise AuthorsError(f"trainer = {IMITATION!r} needs imitation.teacher, the agent whose moves are learnt")
+        if self.trainer == IMITATION and self.self_play.anchor != "":
+            raise AuthorsError(f"self_play.anchor is for trainer = {SELF_PLAY!r}; a student follows its teacher")
         if self.trainer != MASKABLE_PPO:
             return
         if self.hooks:
@@ -171,6 +173,7 @@ class Config:
             "env.opponents": tuple(agent for agent in self.env.opponents if agent not in (SELF, PAST)),
             "env.partner": tuple(agent for agent in self.env.partner if agent not in (SELF, PAST)),
             "imitation.teacher": (self.imitation.teacher,) if self.trainer == IMITATION else (),
+            "self_play.anchor": () if self.self_play.anchor == "" else (self.self_play.anchor,),
             "saving.check_against": () if self.checks_first_weights else (self.saving.check_against,),
         }
 

@@ -37,13 +37,15 @@ class PpoSection:
 
 @dataclass(frozen=True)
 class SelfPlaySection:
-    """`[self_play]`: the tables, and the copies of the network that are kept."""
+    """`[self_play]`: the tables, the copies of the network that are kept, and the policy that it is drawn towards."""
 
     tables: ListOf[Annotated[Count, Field(ge=2, le=8)]] = ()
     mixed_tables: Flag = False
     snapshots: Annotated[Count, Field(ge=1, le=200)] = 20
     average: Annotated[Real, Field(le=0.9999)] = 0.0
     sample: Flag = False
+    anchor: AgentSpec = ""
+    anchor_weight: Real = 0.1
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from authors_training.config import Config
 from authors_training.config_types import PAST, SELF
 
 Met = tuple[str, str | None]  # an agent's name, and the SHA-256 of its file if it has one
+_TEACHERS = ("imitation.teacher", "self_play.anchor")
 
 
 def _as_records(met: list[Met]) -> list[dict[str, str | None]]:
@@ -28,14 +29,14 @@ def _met_through(agent: Agent, name: str, *, teaches: bool) -> Iterator[Met]:
 
 
 def agents_met(config: Config) -> list[dict[str, str | None]]:
-    """Return the record of a run's opponents, partners and teacher. A student has also met whom its teacher met."""
+    """Return the record of a run's opponents, partners, and teacher or anchor, with whoever that one met."""
     met: list[Met] = []
     agents = config.agents()
-    for key in ("env.opponents", "env.partner", "imitation.teacher"):
+    for key in ("env.opponents", "env.partner", *_TEACHERS):
         for given in agents[key]:
             with closing(make_agent(given, config.rules, 0, **config.trust)) as agent:
                 name = given if isinstance(given, str) else agent.name
-                met += _met_through(agent, name, teaches=key == "imitation.teacher")
+                met += _met_through(agent, name, teaches=key in _TEACHERS)
     return _as_records(met)
 
 

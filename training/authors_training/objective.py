@@ -90,6 +90,9 @@ class Objective(nn.Module):
         self.ppo, self.hooks, self.forecasting = config.ppo, hooks, forecasting
         self.imitating = config.trainer == IMITATION
         self.metrics = (*(_IMITATION_METRICS if self.imitating else _PPO_METRICS), "value_loss", "entropy")
+        self.anchor_weight = None if config.self_play.anchor == "" else config.self_play.anchor_weight
+        if self.anchor_weight is not None:
+            self.metrics += _IMITATION_METRICS
         part_weights = [1.0]
         if forecasting:
             self.metrics += ("hit_loss", "swing_loss")
@@ -109,11 +112,10 @@ class Objective(nn.Module):
         self, table: int, decisions: Decisions, advantages: Tensor, prediction: Prediction, normalisation: Normalisation
     ) -> Terms:
         log_probabilities = prediction.logits.log_softmax(1)
-        if self.imitating:
-            terms = _imitation_terms(decisions, log_probabilities)
-        else:
+        terms = _imitation_terms(decisions, log_probabilities) if "kl" in self.metrics else {}
+        if not self.imitating:
             normalised = (advantages.sum(1) - normalisation.mean) / normalisation.std
-            terms = _ppo_terms(decisions, log_probabilities, normalised, self.ppo.clip)
+            terms |= _ppo_terms(decisions, log_probabilities, normalised, self.ppo.clip)
         returns = decisions.value + advantages
         terms["value_loss"] = (prediction.values - returns).square() @ self.part_weights
         terms["entropy"] = -(prediction.logits.softmax(1) * log_probabilities).sum(1)
@@ -168,6 +170,8 @@ class Objective(nn.Module):
                     sums[name] = sums.get(name, zero) + total
 
         loss = sums["kl"] if self.imitating else sums["policy_loss"] - entropy_weight * sums["entropy"]
+        if self.anchor_weight is not None:
+            loss = loss + self.anchor_weight * sums["kl"]
         loss = loss + self.ppo.value_weight * sums["value_loss"]
         if self.forecasting:
             loss = loss + self.ppo.value_weight * (_HIT_WEIGHT * sums["hit_loss"] + sums["swing_loss"])

@@ -102,10 +102,13 @@ class PpoLearner(Learner):
             **config.trust,
             **config.env_keywords,
         )
-        teacher = None
+        # An anchor is a teacher that never plays.
+        teacher, name, student_share = None, config.self_play.anchor, 1.0
         if config.trainer == IMITATION:
-            agent = make_agent(config.imitation.teacher, rules, stream_key(seed, "teacher"), **config.trust)
-            teacher = Teacher(agent, env.tables, config.imitation.student_share, self._generator)
+            name, student_share = config.imitation.teacher, config.imitation.student_share
+        if name != "":
+            agent = make_agent(name, rules, stream_key(seed, "teacher"), **config.trust)
+            teacher = Teacher(agent, env.tables, student_share, self._generator)
         return Rollouts(
             env,
             network,
