@@ -62,9 +62,12 @@ def test_each_book_pays_its_own_part_once_and_the_parts_sum_to_the_reward(game, 
 @pytest.mark.parametrize("network", NETWORKS)
 def test_a_sure_answer_is_no_surprise_and_the_noise_leaves_the_advantage(network):
     rollouts = learner_of(small(**{"network.name": network}, games=64)).rollouts[0]
-    steps = rollouts.collect(12)
-    belief, decisions = rollouts.spec.layout["belief"].slice, [step.decisions for step in steps]
-    chance = torch.cat([each.observation[:, belief][:, 52:].gather(1, each.action[:, None]) for each in decisions])
+    steps, beliefs = [], []
+    for _ in range(12):
+        beliefs.append(torch.from_numpy(rollouts._latest.observation[:, rollouts.spec.layout["belief"].slice]))
+        steps += rollouts.collect(1)
+    decisions = [step.decisions for step in steps]
+    chance = torch.cat(beliefs)[:, 52:].gather(1, torch.cat([each.action for each in decisions])[:, None])
     surprise = torch.cat([each.surprise for each in decisions])
     assert surprise[chance == 1].abs().max() < 0.01
     assert surprise.std() > 0.3 > 6 * surprise.mean().abs()
