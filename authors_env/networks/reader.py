@@ -166,9 +166,8 @@ class Reader(ClaimScorer):
 
     def _corrected_belief(self, given: ReaderFeatures, seats: Tensor) -> Tensor:
         """[seat, card, book]. What is certain stays certain."""
-        from_seat = _rows_last(self.holder_from_seat, _by_seat(seats, self.spec.rules.players).permute(2, 0, 1))[
-            :, :, None
-        ]
+        by_seat = _by_seat(seats, self.spec.rules.players)
+        from_seat = _rows_last(self.holder_from_seat, by_seat.permute(2, 0, 1))[:, :, None]
         cells = leaky(_rows_last(self.holder_in, _cells(given)) + from_seat[:-1])
         weights = given.chance * (_rows_last(self.holder_out, cells)[0] + from_seat[-1]).clamp(-8, 8).exp()
         in_stock = (1 - given.chance.sum(0)).relu() if self.spec.rules.stock_size else 0
