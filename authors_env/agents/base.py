@@ -30,6 +30,8 @@ class Agent(ABC):
     shares_weights = False
     # Whether `choose` reads `tables.game(row)`, for which the tables must record their actions.
     needs_log = True
+    # Whether a call to `choose` costs much, and each further row in it little, as with a network.
+    wants_batches = False
     # How many requests to a server it may have open at once; None if it makes none.
     concurrency: int | None = None
     has_probabilities = False

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from authors_env.agents.base import Agent
 from authors_env.agents.context import ContextTracker
 from authors_env.agents.specs import read_spec
+from authors_env.bots.baselines import OUTSIDE
 from authors_env.errors import AuthorsError, brief
 from authors_env.game import own_decisions
 from authors_env.rules import Rules
@@ -92,6 +93,7 @@ class MixtureAgent(Agent):
         self.has_probabilities = all(member.has_probabilities for member in members)
         self.runs_user_code = any(member.runs_user_code for member in members)
         self.needs_log = any(member.needs_log for member in members)
+        self.wants_batches = all(member.wants_batches or member.driver != OUTSIDE for member in members)
         self.concurrency = max(member.concurrency or 0 for member in members) or None
         self._seed = seed
         self._generator = np.random.default_rng(stream_key(seed, "mixture"))

@@ -34,6 +34,7 @@ class TorchAgent(Agent):
 
     has_probabilities = True
     needs_log = False
+    wants_batches = True
 
     def __init__(self, name: str, rules: Rules, encoding: Encoding, seed: int, *, sample: bool) -> None:
         super().__init__(name, rules)

@@ -29,6 +29,7 @@ WHOLE_WIN = 840  # any tie of up to eight sides divides it, so sums are exact wh
 BATCH_SIZE = 2048
 _ONE_BY_ONE_BATCH_SIZE = 64  # for agents that gain nothing from a batch, and are built anew for each game in it
 _FIRST_TURNS = 4  # of the agent round the table
+_FIRST_NETWORK_GAMES = 512  # fewer would take nearly as long
 _MOST_ROUND_GAMES = 2**16
 _MOST_LOGGED_ACTIONS = 2**25
 _LONGEST_NAME = 200  # in a replay
@@ -112,7 +113,10 @@ class Rounds:
         schedule = self._schedule
         largest = min(self._batch_size, _MOST_ROUND_GAMES // len(schedule.matches))
         largest = max(largest // schedule.seatings, 1) * schedule.seatings
-        first = largest if self._compiled else min(_FIRST_TURNS * schedule.seatings, largest)
+        turns = _FIRST_TURNS
+        if all(agent.wants_batches for agent in schedule.agents if agent.driver == OUTSIDE):
+            turns = max(_FIRST_NETWORK_GAMES // len(schedule.matches) // schedule.seatings, turns)
+        first = largest if self._compiled else min(turns * schedule.seatings, largest)
         if any(self._models):
             first = largest = self._games_for_models()
         done = 0

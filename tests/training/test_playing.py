@@ -7,7 +7,8 @@ import pytest
 import torch
 from small_networks import Counting, Flat, Patient
 
-from authors_env import Game, Rules, evaluate, load_checkpoint, make_agent
+from authors_env import Game, Rules, evaluate, load_checkpoint, make_agent, mixture
+from authors_env.arena.scoreboard import Scoreboard
 from authors_env.networks.checkpoint import untrained
 from authors_env.networks.contract import sample
 from authors_env.networks.spec import NetworkSpec
@@ -105,3 +106,11 @@ def test_patient_networks_finish_their_games(rules, encoding):
     patient = untrained(rules, Patient, encoding=encoding)
     result = evaluate(patient, patient, rules, games=24)[0]
     assert result.truncated == 0
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+def test_a_short_evaluation_of_a_network_is_one_round(mixed, monkeypatch):
+    rounds, plus, network = [], Scoreboard.plus, untrained(STUDY)
+    monkeypatch.setattr(Scoreboard, "plus", lambda board, played: rounds.append(played.games) or plus(board, played))
+    evaluate(network, mixture([network, "closer"]) if mixed else "closer", STUDY, games=99)
+    assert rounds == [range(99)]
