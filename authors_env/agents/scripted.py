@@ -22,7 +22,7 @@ class Baseline(Agent):
     Args:
         name: Which one, as in `BASELINES`.
         rules: The rules that it plays by.
-        seed: Fixes its random choices when it is asked from Python. Seated in `Tables`, it draws from the game's key.
+        seed: Fixes its random choices for single views. At `Tables`, it draws from each game's key.
     """
 
     needs_log = False
@@ -35,7 +35,8 @@ class Baseline(Agent):
         self._moves = 0
 
     def choose(self, tables: Tables, rows: Rows) -> Rows:
-        return self._actions(tables.games, rows)
+        # Each game's own stream, so that the size of the batch changes nothing.
+        return self._actions(tables.games, rows, ~tables.agent_keys[rows], tables.actions_played[rows])
 
     def batch_probabilities(self, tables: Tables, rows: Rows) -> NDArray[np.float64]:
         return baseline_probabilities(self.rules, tables.games, rows, self.driver)
@@ -44,11 +45,12 @@ class Baseline(Agent):
         return baseline_probabilities(self.rules, view._records, _ONLY_ROW, self.driver).ravel()
 
     def _action(self, view: View) -> int:
-        return int(self._actions(view._records, _ONLY_ROW)[0])
+        key, number = (np.full(1, value, np.int64) for value in (self._key, self._moves))
+        self._moves += 1
+        return int(self._actions(view._records, _ONLY_ROW, key, number)[0])
 
-    def _actions(self, games: NDArray[np.void], rows: Rows) -> Rows:
+    def _actions(self, games: NDArray[np.void], rows: Rows, keys: Rows, numbers: Rows) -> Rows:
         actions = np.empty(len(rows), np.int64)
         drivers = np.full(len(rows), self.driver, np.int64)
-        baseline_rows(spec_of(self.rules), games, rows, drivers, self._key, self._moves, actions)
-        self._moves += len(rows)
+        baseline_rows(spec_of(self.rules), games, rows, drivers, keys, numbers, actions)
         return actions

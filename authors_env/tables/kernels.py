@@ -164,14 +164,14 @@ def advance_rows(
 
 @entry
 def baseline_rows(
-    specs: Array, games: Array, rows: Array, drivers: Array, key: int, first_draw: int, out: Array
+    specs: Array, games: Array, rows: Array, drivers: Array, keys: Array, numbers: Array, out: Array
 ) -> None:
-    """What a baseline would play for the seat on turn in each of `rows`."""
+    """What a baseline would play for the seat on turn in each of `rows`, with that numbered draw from that key."""
     own = local(OWN)
     for index in range(len(rows)):
         game = games[rows[index]]
         look(game.secret, game.public, game.public.turn, own)
-        noise = draw(key, first_draw + index)
+        noise = draw(keys[index], numbers[index])
         out[index] = baseline_action(specs[0], game.public, game.facts, own, drivers[index], noise)
 
 

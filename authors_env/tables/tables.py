@@ -173,7 +173,8 @@ class Tables:
     def baseline_actions(self, rows: Rows, drivers: ArrayLike, key: int) -> Rows:
         """What these baselines would play for the seats on turn in `rows`. Pass a fresh `key` each time."""
         actions = np.empty(len(rows), np.int64)
-        baseline_rows(self.spec, self.games, rows, np.ascontiguousarray(drivers, np.int64), key, 0, actions)
+        keys, numbers = np.full(len(rows), key, np.int64), np.arange(len(rows), dtype=np.int64)
+        baseline_rows(self.spec, self.games, rows, np.ascontiguousarray(drivers, np.int64), keys, numbers, actions)
         return actions
 
     def actions(self, row: int) -> list[int]:

@@ -178,6 +178,13 @@ def test_a_mixture_plays_as_often_as_it_says_before_and_after_its_draw():
     assert_drawn_from(frequencies(agents[0], tables, rows, 100), agents[0].batch_probabilities(tables, rows))
 
 
+@pytest.mark.parametrize("member", ["random", "closer", "planner"])
+def test_a_mixtures_games_do_not_depend_on_the_batch_size(member):
+    population = mixture([member, "forgetful"])
+    small, large = (evaluate(population, "counter", games=40, batch_size=size, explain=True) for size in (4, 40))
+    assert small.results == large.results
+
+
 def test_a_mixture_goes_wherever_an_agent_is_named():
     population = mixture(["closer", "random"], [1, 3])
     result = evaluate(population, "random", games=400, seed=0)[0]
