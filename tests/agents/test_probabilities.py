@@ -39,7 +39,12 @@ def assert_drawn_from(counts, probabilities):
 
 
 def frequencies(agent, tables, rows, draws):
-    actions = agent.choose(tables, np.repeat(rows, draws)).reshape(len(rows), draws)
+    """A game's draw is fixed by the number of its decision, so each repeat is given another number."""
+    played, actions = tables.actions_played.copy(), np.empty((len(rows), draws), np.int64)
+    for repeat in range(draws):
+        tables.actions_played[:] = played * draws + repeat
+        actions[:, repeat] = agent.choose(tables, rows)
+    tables.actions_played[:] = played
     return np.array([np.bincount(each, minlength=tables.rules.num_actions) for each in actions])
 
 
